@@ -1,0 +1,38 @@
+cmake_minimum_required(VERSION 3.25)
+project(plait VERSION 0.1.0 LANGUAGES CXX
+        DESCRIPTION "A tensor library with a model compiler inside")
+
+option(PLAIT_BUILD_COMMAND "Build the plait command" ${PROJECT_IS_TOP_LEVEL})
+option(PLAIT_BUILD_PYTHON "Build the Python module" OFF)
+option(PLAIT_BUILD_TESTS "Build the tests, the examples and the benchmarks" OFF)
+option(PLAIT_WITH_FILES "Read and write npy, npz, PNG and JPEG" ON)
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+# The kernels are unrolled by hand, and -O3 makes some of them slower.
+string(REPLACE "-O3" "-O2" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+include(GNUInstallDirs)
+include(cmake/dependencies.cmake)
+add_compile_options(-Wall -Wextra)
+
+add_subdirectory(src)
+if(PLAIT_BUILD_COMMAND)
+  add_subdirectory(cli)
+endif()
+if(PLAIT_BUILD_PYTHON)
+  add_subdirectory(python)
+endif()
+if(PLAIT_BUILD_TESTS)
+  add_subdirectory(examples)
+  add_subdirectory(tests)
+  add_subdirectory(bench)
+endif()
+if(NOT SKBUILD)
+  include(cmake/install.cmake)
+endif()

@@ -1,0 +1,43 @@
+# Finds each dependency where it is installed, and otherwise fetches a pinned release.
+include(FetchContent)
+
+# Where tools/setup puts what the system's packages lack.
+if(DEFINED ENV{PLAIT_HOME})
+  set(plait_prefix "$ENV{PLAIT_HOME}/prefix")
+else()
+  set(plait_prefix "$ENV{HOME}/.cache/plait/prefix")
+endif()
+
+# Defines the target plait_<name>, for a library of which Plait uses only the headers.
+function(plait_header_library name header repository tag folder)
+  find_path(PLAIT_${name}_INCLUDE_DIR ${header} HINTS "${plait_prefix}/include")
+  set(include_dir "${PLAIT_${name}_INCLUDE_DIR}")
+  if(NOT include_dir)
+    FetchContent_Declare(${name} URL https://github.com/${repository}/archive/refs/tags/${tag}.tar.gz
+                         SOURCE_SUBDIR headers-only DOWNLOAD_EXTRACT_TIMESTAMP ON)
+    FetchContent_MakeAvailable(${name})
+    set(include_dir "${${name}_SOURCE_DIR}/${folder}")
+  endif()
+  add_library(plait_${name} INTERFACE)
+  target_include_directories(plait_${name} SYSTEM INTERFACE "${include_dir}")
+endfunction()
+
+# This header is new in Highway 1.4, so an older installation is passed over.
+plait_header_library(highway hwy/contrib/math/fast_math-inl.h google/highway 1.4.0 .)
+plait_header_library(dlpack dlpack/dlpack.h dmlc/dlpack v1.3 include)
+plait_header_library(protozero protozero/pbf_reader.hpp mapbox/protozero v1.7.1 include)
+if(PLAIT_BUILD_COMMAND)
+  plait_header_library(cli11 CLI/CLI.hpp CLIUtils/CLI11 v2.1.2 include)
+endif()
+
+FetchContent_Declare(fmt URL https://github.com/fmtlib/fmt/archive/refs/tags/9.1.0.tar.gz
+                     DOWNLOAD_EXTRACT_TIMESTAMP ON FIND_PACKAGE_ARGS 9)
+FetchContent_MakeAvailable(fmt)
+
+find_package(Threads REQUIRED)
+
+# Decoders of untrusted files come from the system, which keeps them patched.
+if(PLAIT_WITH_FILES)
+  find_package(PkgConfig REQUIRED)
+  pkg_check_modules(plait_codecs REQUIRED IMPORTED_TARGET libzip libpng libturbojpeg libexif)
+endif()

@@ -1,0 +1,17 @@
+// Everything that a program needs to use Plait.
+#pragma once
+
+#include <plait/control.h>
+#include <plait/creation.h>
+#include <plait/dlpack.h>
+#include <plait/elementwise.h>
+#include <plait/error.h>
+#include <plait/files.h>
+#include <plait/indexing.h>
+#include <plait/manipulation.h>
+#include <plait/model.h>
+#include <plait/nn.h>
+#include <plait/products.h>
+#include <plait/reduction.h>
+#include <plait/runtime.h>
+#include <plait/tensor.h>

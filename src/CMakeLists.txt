@@ -1,0 +1,25 @@
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+if(NOT PLAIT_WITH_FILES)
+  list(FILTER sources EXCLUDE REGEX "/src/io/[^/]*$")
+endif()
+
+add_library(plait SHARED ${sources})
+add_library(plait::plait ALIAS plait)
+target_compile_features(plait PUBLIC cxx_std_20)
+target_include_directories(plait PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> PRIVATE .)
+target_link_libraries(plait PRIVATE fmt::fmt Threads::Threads plait_highway plait_dlpack
+                      plait_protozero $<$<BOOL:${PLAIT_WITH_FILES}>:PkgConfig::plait_codecs>)
+set_source_files_properties(base/version.cpp PROPERTIES
+                            COMPILE_DEFINITIONS PLAIT_VERSION="${PROJECT_VERSION}")
+
+# Kernels read memory by its width, whatever type it was written as.
+target_compile_options(plait PRIVATE -fno-strict-aliasing -fno-semantic-interposition -fno-math-errno)
+set_target_properties(plait PROPERTIES VISIBILITY_INLINES_HIDDEN ON)
+if(LINUX)
+  # The pool's threads outlive a dlclose, so the library must too.
+  target_link_options(plait PRIVATE -Wl,-z,nodelete -Wl,-Bsymbolic-functions)
+endif()
+if(NOT SKBUILD)
+  set_target_properties(plait PROPERTIES VERSION ${PROJECT_VERSION}
+                        SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+endif()

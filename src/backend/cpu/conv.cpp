@@ -1,0 +1,42 @@
+// A dense or grouped Conv node as a tiled product.
+#include "backend/cpu/product.h"
+
+namespace plait::cpu {
+
+void lower_conv(Schedule& schedule, const ir::Conv& op, Regions inputs, const Region& output) {
+  const WindowGeometry geometry(op.window, inputs[0].shape, output.shape);
+  const int64_t outputs = output.shape[1];
+  const int64_t group_inputs = inputs[1].shape[1];
+  const int64_t group_outputs = outputs / op.groups;
+
+  // [outputs, inputs, window...] becomes [groups, window..., inputs, outputs].
+  Shape grouped = inputs[1].shape;
+  grouped[0] = group_outputs;
+  grouped.insert(0, op.groups);
+  Ints order = {0};
+  order.append(row_major_order(grouped.size()).part(3, grouped.size()));
+  order.append(Ints{2, 1});
+  const Region weights = pack_panels(schedule, inputs[1].view(ir::Reshape{grouped}).view(ir::Permute{order}), 1);
+
+  Product product;
+  product.batches = {{.size = op.groups,
+                      .a = group_inputs,
+                      .b = weights.strides[0],
+                      .result = group_outputs,
+                      .channels = group_outputs}};
+  product.rows = geometry.pixels();
+  product.columns = group_outputs;
+  product.depth = geometry.taps() * group_inputs;
+  product.a_stride = geometry.channels;
+  product.result_stride = outputs;
+  const bool is_matrix = std::ranges::all_of(geometry.axes, [](const WindowAxis& axis) {
+    return axis.size == 1 && axis.stride == 1 && axis.input == axis.output;
+  });
+  if (!is_matrix && product.depth > 0) product.window = geometry;
+
+  std::vector<Region> operands = {inputs[0], weights};
+  Epilogue epilogue(schedule, op, inputs.subspan(2), output, channels_last_order(output.rank()), operands);
+  schedule_product(schedule, std::move(product), std::move(epilogue), operands);
+}
+
+}  // namespace plait::cpu

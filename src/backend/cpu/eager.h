@@ -1,0 +1,15 @@
+// Running one node now.
+#pragma once
+
+#include <span>
+
+#include "ir/op.h"
+
+namespace plait::cpu {
+
+/// An output may be the very same elements as an input of a Tile with no reduction, gather or map.
+/// Otherwise they must not overlap.
+void run_now(const ir::Op& op, std::span<const Array* const> inputs,
+             std::span<const Array* const> outputs);
+
+}  // namespace plait::cpu

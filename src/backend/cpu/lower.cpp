@@ -1,0 +1,75 @@
+#include "backend/cpu/lower.h"
+
+#include <algorithm>
+
+#include "base/fail.h"
+#include "ir/builder.h"
+
+namespace plait::cpu {
+namespace {
+
+void lower_concat(Schedule& schedule, size_t axis, Regions inputs, const Region& output) {
+  Size first = 0;
+  for (const Region& input : inputs) {
+    schedule_copy(schedule, input, output.view(ir::Narrow{axis, {first, input.shape[axis]}}));
+    first += input.shape[axis];
+  }
+}
+
+void lower_size_values(Schedule& schedule, const ir::SizeValues& op, const Region& output) {
+  const Array values = allocate(int64, op.type.shape);
+  std::ranges::copy(op.elements, reinterpret_cast<int64_t*>(values.data));
+  schedule_copy(schedule, schedule.constant(values), output);
+}
+
+/// The windowed kernels read and write channels last.
+template <class Lower>
+void lower_channels_last(Schedule& schedule, Regions inputs, const Region& output, Lower lower) {
+  const Ints order = channels_last_order(output.rank());
+  std::vector<Region> staged(inputs.begin(), inputs.end());
+  staged[0] = in_order(schedule, inputs[0], order);
+  if (is_dense_in_order(output, order)) return lower(staged, output);
+  const Region result = schedule.temporary(dense_layout(output.dtype, output.shape, order));
+  lower(staged, result);
+  schedule_copy(schedule, result, output);
+}
+
+}  // namespace
+
+void lower(Schedule& schedule, const ir::Op& op, Regions inputs, Regions outputs) {
+  if (std::ranges::all_of(outputs, is_empty)) return;
+  const Region& output = outputs[0];
+  std::visit(
+      ir::Overloaded{
+          [&](const ir::Tile& tile) { lower_tile(schedule, tile, inputs, outputs); },
+          [&](const ir::Concat& concat) { lower_concat(schedule, concat.axis, inputs, output); },
+          [&](const ir::SizeValues& values) { lower_size_values(schedule, values, output); },
+          [&](const ir::MatMul& matmul) { lower_matmul(schedule, matmul, inputs, output); },
+          [&](const ir::Conv& conv) {
+            const bool depthwise = inputs[1].shape[1] == 1 && inputs[1].shape[0] == conv.groups;
+            lower_channels_last(schedule, inputs, output, [&](Regions staged, const Region& result) {
+              (depthwise ? lower_depthwise : lower_conv)(schedule, conv, staged, result);
+            });
+          },
+          [&](const ir::Pool& pool) {
+            lower_channels_last(schedule, inputs, output, [&](Regions staged, const Region& result) {
+              lower_pool(schedule, pool, staged[0], result);
+            });
+          },
+          [&](const auto&) { fail(ErrorKind::unsupported, "{} has no kernel", ir::name_of(op)); },
+      },
+      op);
+}
+
+void schedule_copy(Schedule& schedule, const Region& from, const Region& to) {
+  lower(schedule, ir::Tile{ir::cast_program(from.dtype, to.dtype), to.shape}, {&from, 1}, {&to, 1});
+}
+
+Region in_order(Schedule& schedule, const Region& region, const Ints& order) {
+  if (is_dense_in_order(region, order)) return region;
+  Region result = schedule.temporary(dense_layout(region.dtype, region.shape, order));
+  schedule_copy(schedule, region, result);
+  return result;
+}
+
+}  // namespace plait::cpu

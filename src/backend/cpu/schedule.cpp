@@ -1,0 +1,97 @@
+#include "backend/cpu/schedule.h"
+
+#include <algorithm>
+
+#include "base/memory.h"
+#include "base/thread_pool.h"
+
+namespace plait::cpu {
+namespace {
+
+std::byte* thread_scratch(size_t bytes) {
+  // Untouched pages cost nothing, and starting large spares a warm run from growing it.
+  constexpr size_t least = size_t{1} << 20;
+  thread_local Scratch scratch;
+  return scratch.reserve(std::max(bytes, least));
+}
+
+}  // namespace
+
+void Kernel::run_all(std::byte* const* operands) const {
+  parallel_for(tasks_, [&](int64_t task) { run(task, operands, thread_scratch(scratch_bytes_)); });
+}
+
+int64_t task_count(double nanoseconds) {
+  constexpr double shortest = 1500;  // less than this is not worth handing to another core
+  constexpr double usual = 50'000;
+  constexpr double tasks_per_thread = 4;  // so that the threads finish together
+  const double count = std::max(nanoseconds / usual, tasks_per_thread * available_threads());
+  return static_cast<int64_t>(std::clamp(std::min(count, nanoseconds / shortest), 1.0, 1e9));
+}
+
+Region Schedule::add_buffer(const Layout& layout, Buffer buffer) {
+  buffers.push_back(std::move(buffer));
+  return {layout, static_cast<int>(buffers.size() - 1)};
+}
+
+Region Schedule::temporary(const Layout& layout) {
+  return add_buffer(layout, {Buffer::Kind::temporary, byte_count(layout.dtype, layout.shape)});
+}
+
+Region Schedule::constant(const Array& array) {
+  return add_buffer(array, {Buffer::Kind::constant, 0, array.data, array.storage});
+}
+
+Region Schedule::external(const Layout& layout, std::byte* data) {
+  return add_buffer(layout, {Buffer::Kind::external, 0, data});
+}
+
+void Schedule::add(std::shared_ptr<const Kernel> kernel, std::span<const Region> operands) {
+  Step& step = steps.emplace_back(Step{std::move(kernel), {}});
+  step.operands.reserve(operands.size());
+  for (const Region& region : operands) step.operands.push_back({region.buffer, region.offset});
+}
+
+bool Schedule::is_kept(const Region& source) const {
+  return packed_ != nullptr && buffers[source.buffer].kind == Buffer::Kind::constant;
+}
+
+Region Schedule::pack(const Region& source, const Shape& shape, const Packer& packer) {
+  if (!is_kept(source)) {
+    Region result = temporary(dense_layout(source.dtype, shape));
+    packer(*this, source, result);
+    return result;
+  }
+  std::byte* const data = buffers[source.buffer].data + source.offset;
+  std::vector<int64_t> key = {reinterpret_cast<std::intptr_t>(data),
+                              static_cast<int64_t>(source.rank())};
+  key.insert(key.end(), source.shape.begin(), source.shape.end());
+  key.insert(key.end(), source.strides.begin(), source.strides.end());
+  key.insert(key.end(), shape.begin(), shape.end());
+  auto found = packed_->find(key);
+  if (found == packed_->end()) {
+    const Array result = allocate(source.dtype, shape);
+    Schedule once;
+    const Region from = once.external(source, data);
+    packer(once, from, once.external(result, result.data));
+    once.run_now();
+    found = packed_->emplace(std::move(key), result).first;
+  }
+  return constant(found->second);
+}
+
+void Schedule::run_now() {
+  for (Buffer& buffer : buffers) {
+    if (buffer.kind != Buffer::Kind::temporary) continue;
+    Array memory = allocate(uint8, {buffer.bytes});
+    buffer.data = memory.data;
+    buffer.keep_alive = std::move(memory.storage);
+  }
+  for (const Step& step : steps) {
+    detail::SmallVector<std::byte*> operands;
+    for (const auto [buffer, offset] : step.operands) operands.push_back(buffers[buffer].data + offset);
+    step.kernel->run_all(operands.data());
+  }
+}
+
+}  // namespace plait::cpu

@@ -1,0 +1,108 @@
+// What lowering a node gives: prepared kernels, and the buffers that they work on. An eager op runs
+// its schedule at once; a plan keeps one for each set of sizes.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "base/array.h"
+#include "ir/views.h"
+
+namespace plait::cpu {
+
+/// A count of tasks that may run in any order, on any threads. It holds sizes and strides, but no
+/// addresses, so that any number of runs can share it.
+class Kernel {
+ public:
+  Kernel() = default;
+  Kernel(const Kernel&) = delete;
+  Kernel& operator=(const Kernel&) = delete;
+  virtual ~Kernel() = default;
+
+  /// `operands` has the first element of each region that the kernel was scheduled with.
+  /// `scratch` is the thread's own.
+  virtual void run(int64_t task, std::byte* const* operands, std::byte* scratch) const = 0;
+  virtual std::string describe() const = 0;
+
+  /// Runs every task, on the pool.
+  void run_all(std::byte* const* operands) const;
+  int64_t tasks() const { return tasks_; }
+
+ protected:
+  int64_t tasks_ = 1;
+  size_t scratch_bytes_ = 0;
+};
+
+/// How many tasks to make of work that would take one core this long.
+int64_t task_count(double nanoseconds);
+
+/// A tensor's place within one of a schedule's buffers.
+struct Region : Layout {
+  int buffer = -1;
+  int64_t offset = 0;  ///< in bytes
+
+  /// For a view that the strides are known to allow.
+  template <ir::View View>
+  Region view(const View& op) const {
+    Region result = *this;
+    ir::take_view(op, result, result.offset);
+    return result;
+  }
+};
+
+/// Constants rearranged for a kernel, shared by the schedules of one model.
+using PackedConstants = std::map<std::vector<int64_t>, Array>;
+
+class Schedule {
+ public:
+  struct Buffer {
+    enum class Kind : std::uint8_t { temporary, constant, external };
+    Kind kind = Kind::temporary;
+    int64_t bytes = 0;  ///< of a temporary
+    /// Of a constant; and of an external buffer, in a schedule that runs at once.
+    std::byte* data = nullptr;
+    detail::StorageRef keep_alive = {};
+  };
+  struct Address {
+    int buffer;
+    int64_t offset;
+  };
+  struct Step {
+    std::shared_ptr<const Kernel> kernel;
+    std::vector<Address> operands;
+  };
+
+  /// With `packed`, work on constants is done once and kept there.
+  explicit Schedule(PackedConstants* packed = nullptr) : packed_(packed) {}
+
+  /// `layout` has no gaps.
+  Region temporary(const Layout& layout);
+  Region constant(const Array& array);
+  Region external(const Layout& layout, std::byte* data = nullptr);
+
+  void add(std::shared_ptr<const Kernel> kernel, std::span<const Region> operands);
+
+  /// Schedules the writing of `to` from `from`.
+  using Packer = std::function<void(Schedule&, const Region& from, const Region& to)>;
+  /// A row-major region of this shape, which `packer` fills from `source`. The shape must
+  /// determine the packing. If the source `is_kept`, it is packed now, and only once.
+  Region pack(const Region& source, const Shape& shape, const Packer& packer);
+  bool is_kept(const Region& source) const;
+
+  /// Allocates the temporaries, and runs every step.
+  void run_now();
+
+  std::vector<Buffer> buffers;
+  std::vector<Step> steps;
+
+ private:
+  Region add_buffer(const Layout& layout, Buffer buffer);
+
+  PackedConstants* packed_;
+};
+
+}  // namespace plait::cpu

@@ -1,0 +1,138 @@
+// Depthwise convolution and pooling. A line of pixels is cut into runs whose windows have the same
+// taps inside the input, so the inner loop never sees the padding.
+#include "backend/cpu/epilogue.h"
+#include "backend/cpu/window_geometry.h"
+#include "base/fail.h"
+#include "base/memory.h"
+
+namespace plait::cpu {
+namespace {
+
+using kernels::WindowFold;
+using kernels::WindowRun;
+
+/// Its operands are the input, then the weights if there are any, then the epilogue's.
+class SlidingKernel final : public Kernel {
+ public:
+  SlidingKernel(WindowFold fold, bool counts_padding, const WindowGeometry& geometry,
+                Epilogue epilogue)
+      : fold_(fold),
+        kernel_(kernels::window_kernel(fold)),
+        counts_padding_(counts_padding),
+        geometry_(geometry),
+        epilogue_(std::move(epilogue)) {
+    const WindowAxis& x = geometry.axes[2];
+    for (int64_t position = 0; position < x.output; ++position) {
+      const Run run{position, 1, x.taps_inside(position), counted_taps(x, position)};
+      if (!runs_.empty() && runs_.back().taps == run.taps && runs_.back().counted == run.counted) {
+        ++runs_.back().pixels;
+      } else {
+        runs_.push_back(run);
+      }
+    }
+    const auto outputs = static_cast<double>(geometry.pixels() * geometry.channels);
+    const double time = outputs * (0.02 * static_cast<double>(geometry.taps()) + epilogue_.nanoseconds());
+    lines_per_task_ = ceil_div(geometry.lines(), task_count(time));
+    tasks_ = ceil_div(geometry.lines(), lines_per_task_);
+    epilogue_.prepare(geometry.channels);
+    int64_t most_taps = 1;
+    for (const WindowAxis& axis : geometry.axes) most_taps *= std::min(axis.size, axis.input);
+    taps_bytes_ = round_up(most_taps * int64_t{sizeof(WindowRun::Tap)}, vector_alignment);
+    scratch_bytes_ = static_cast<size_t>(taps_bytes_) + epilogue_.scratch_bytes();
+  }
+
+  void run(int64_t task, std::byte* const* operands, std::byte* scratch) const override {
+    const int64_t end = std::min(geometry_.lines(), (task + 1) * lines_per_task_);
+    const int64_t width = geometry_.axes[2].output;
+    for (int64_t line = task * lines_per_task_; line < end; ++line) {
+      run_line(line, operands, reinterpret_cast<WindowRun::Tap*>(scratch));
+      epilogue_.finish(operands, scratch + taps_bytes_, line * width, (line + 1) * width, 0,
+                       geometry_.channels);
+    }
+  }
+
+  std::string describe() const override {
+    return fmt::format("window of {} taps, channels last", geometry_.taps());
+  }
+
+ private:
+  struct Run {
+    int64_t first;
+    int64_t pixels;
+    WindowAxis::Taps taps;
+    int64_t counted;
+  };
+
+  /// What an average divides by. The overhang of ceil mode never counts.
+  int64_t counted_taps(const WindowAxis& axis, int64_t position) const {
+    const auto [first, last] = counts_padding_
+                                   ? axis.taps_within(position, -axis.pad_before, axis.input + axis.pad_after)
+                                   : axis.taps_inside(position);
+    return last - first;
+  }
+
+  void run_line(int64_t index, std::byte* const* operands, WindowRun::Tap* taps) const {
+    const auto& [z_axis, y_axis, x_axis] = geometry_.axes;
+    const int64_t channels = geometry_.channels;
+    const WindowGeometry::Line line = geometry_.line(index);
+    const WindowAxis::Taps z_taps = z_axis.taps_inside(line.z);
+    const WindowAxis::Taps y_taps = y_axis.taps_inside(line.y);
+    const int64_t counted = counted_taps(z_axis, line.z) * counted_taps(y_axis, line.y);
+    for (const Run& run : runs_) {
+      const int64_t origin = geometry_.origin(line, run.first);
+      WindowRun::Tap* tap = taps;
+      for (int64_t z = z_taps.first; z < z_taps.last; ++z) {
+        for (int64_t y = y_taps.first; y < y_taps.last; ++y) {
+          for (int64_t x = run.taps.first; x < run.taps.last; ++x) {
+            *tap++ = {origin + geometry_.tap_offset(z, y, x),
+                      ((z * y_axis.size + y) * x_axis.size + x) * channels};
+          }
+        }
+      }
+      const int64_t offset = (index * x_axis.output + run.first) * channels;
+      kernel_({.input = {reinterpret_cast<const float*>(operands[0]), x_axis.stride * channels},
+               .weights = fold_ == WindowFold::weighted_sum ? reinterpret_cast<const float*>(operands[1]) : nullptr,
+               .taps = taps,
+               .tap_count = tap - taps,
+               .pixels = run.pixels,
+               .channels = channels,
+               .divisor = static_cast<float>(counted * run.counted),
+               .ends = epilogue_.ends(operands, offset, 0, channels)});
+    }
+  }
+
+  WindowFold fold_;
+  kernels::WindowKernel kernel_;
+  bool counts_padding_;
+  WindowGeometry geometry_;
+  Epilogue epilogue_;
+  std::vector<Run> runs_;
+  int64_t lines_per_task_ = 1;
+  int64_t taps_bytes_ = 0;
+};
+
+}  // namespace
+
+void lower_depthwise(Schedule& schedule, const ir::Conv& op, Regions inputs, const Region& output) {
+  // [channels, 1, window...] becomes [1, window..., channels].
+  Ints order = row_major_order(output.rank());
+  std::rotate(order.begin(), order.begin() + 1, order.end());
+  const Region by_tap = inputs[1].view(ir::Permute{order});
+  std::vector<Region> operands = {inputs[0], schedule.pack(by_tap, by_tap.shape, schedule_copy)};
+  Epilogue epilogue(schedule, op, inputs.subspan(2), output, channels_last_order(output.rank()), operands);
+  const WindowGeometry geometry(op.window, inputs[0].shape, output.shape);
+  schedule.add(std::make_shared<SlidingKernel>(WindowFold::weighted_sum, false, geometry, std::move(epilogue)),
+               operands);
+}
+
+void lower_pool(Schedule& schedule, const ir::Pool& op, const Region& input, const Region& output) {
+  using Kind = ir::Pool::Kind;
+  std::vector<Region> operands = {input};
+  Epilogue store(schedule, {}, {}, output, channels_last_order(output.rank()), operands);
+  const WindowFold fold = op.kind == Kind::maximum ? WindowFold::maximum : WindowFold::average;
+  const WindowGeometry geometry(op.window, input.shape, output.shape);
+  schedule.add(std::make_shared<SlidingKernel>(fold, op.kind == Kind::average_with_padding, geometry, std::move(store)),
+               operands);
+}
+
+}  // namespace plait::cpu

@@ -1,0 +1,59 @@
+#include "backend/cpu/window_rows.h"
+
+namespace plait::cpu {
+
+using kernels::product_rows;
+
+WindowRows::WindowRows(const WindowGeometry& geometry, int64_t tap_depth, int64_t block_depth)
+    : geometry_(geometry),
+      tap_depth_(tap_depth),
+      taps_per_block_(std::clamp<int64_t>(block_depth / tap_depth, 1, geometry.taps())) {
+  const auto& [z_axis, y_axis, x_axis] = geometry.axes;
+  if (taps_per_block_ > x_axis.size) taps_per_block_ -= taps_per_block_ % x_axis.size;
+  joins_taps_ = taps_per_block_ % x_axis.size == 0 && x_axis.dilation == 1 && tap_depth == geometry.channels;
+  zeros_.resize(static_cast<size_t>(tap_depth * (joins_taps_ ? x_axis.size : 1)));
+  for (int64_t z = 0; z < z_axis.size; ++z) {
+    for (int64_t y = 0; y < y_axis.size; ++y) {
+      for (int64_t x = 0; x < x_axis.size; ++x) {
+        taps_.push_back({z * z_axis.dilation, y * y_axis.dilation, x * x_axis.dilation,
+                         geometry.tap_offset(z, y, x)});
+      }
+    }
+  }
+}
+
+void WindowRows::point(kernels::ProductTile& tile, const float** pointers, const float* input,
+                       int64_t pixel, int64_t rows, int64_t first_tap) const {
+  const auto& [z_axis, y_axis, x_axis] = geometry_.axes;
+  std::array<Tap, product_rows> origins;
+  bool joined = joins_taps_;
+  WindowGeometry::Line line = geometry_.line(pixel / x_axis.output);
+  for (int64_t row = 0, x = pixel % x_axis.output; row < rows; ++row, ++x) {
+    if (x == x_axis.output) {
+      line = geometry_.line((pixel + row) / x_axis.output);
+      x = 0;
+    }
+    origins[row] = {z_axis.origin(line.z), y_axis.origin(line.y), x_axis.origin(x), geometry_.origin(line, x)};
+    joined = joined && origins[row].x >= 0 && origins[row].x + x_axis.size <= x_axis.input;
+  }
+
+  const auto inside = [](int64_t position, const WindowAxis& axis) {
+    return static_cast<std::uint64_t>(position) < static_cast<std::uint64_t>(axis.input);
+  };
+  const int64_t step = joined ? x_axis.size : 1;
+  const int64_t end = std::min(first_tap + taps_per_block_, std::ssize(taps_));
+  tile.a = pointers;
+  tile.segments = 0;
+  tile.length = step * tap_depth_;
+  for (int64_t index = first_tap; index < end; index += step, pointers += product_rows, ++tile.segments) {
+    const Tap tap = taps_[index];
+    for (int64_t row = 0; row < rows; ++row) {
+      const Tap& origin = origins[row];
+      const bool real = inside(origin.z + tap.z, z_axis) && inside(origin.y + tap.y, y_axis) &&
+                        inside(origin.x + tap.x, x_axis);
+      pointers[row] = real ? input + (origin.offset + tap.offset) : zeros_.data();
+    }
+  }
+}
+
+}  // namespace plait::cpu

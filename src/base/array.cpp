@@ -1,0 +1,140 @@
+#include "base/array.h"
+
+#include <algorithm>
+#include <new>
+#include <numeric>
+
+#include "base/fail.h"
+#include "base/memory.h"
+
+namespace plait {
+namespace {
+
+/// Sits at the start of the block that also holds the elements.
+struct OwnStorage : detail::Storage {
+  MemoryBlock block;
+};
+
+struct ForeignStorage : detail::Storage {
+  std::function<void()> release;
+};
+
+constexpr int64_t largest_byte_count = int64_t{1} << 60;
+
+}  // namespace
+
+Ints row_major_order(size_t rank) {
+  Ints order(rank, 0);
+  std::iota(order.begin(), order.end(), 0);
+  return order;
+}
+
+Ints channels_last_order(size_t rank) {
+  Ints order = row_major_order(rank);
+  std::rotate(order.begin() + 1, order.begin() + 2, order.end());
+  return order;
+}
+
+Layout dense_layout(DType dtype, const Shape& shape) {
+  Layout layout{dtype, shape, Ints(shape.size(), 0)};
+  Size stride = 1;
+  for (size_t axis = shape.size(); axis-- > 0;) {
+    layout.strides[axis] = stride;
+    stride *= larger(shape[axis], 1);
+  }
+  return layout;
+}
+
+Layout dense_layout(DType dtype, const Shape& shape, const Ints& order) {
+  const Ints ordered = dense_layout(dtype, detail::permuted(shape, order)).strides;
+  Layout layout{dtype, shape, ordered};
+  for (size_t i = 0; i < order.size(); ++i) layout.strides[order[i]] = ordered[i];
+  return layout;
+}
+
+bool is_empty(const Layout& layout) {
+  return std::any_of(layout.shape.begin(), layout.shape.end(), [](Size size) { return size.is(0); });
+}
+
+bool is_contiguous(const Layout& layout) {
+  int64_t stride = 1;
+  for (size_t axis = layout.rank(); axis-- > 0;) {
+    const int64_t size = layout.shape[axis];
+    if (size != 1 && layout.strides[axis] != stride) return is_empty(layout);
+    stride *= size;
+  }
+  return true;
+}
+
+bool is_dense_in_order(const Layout& layout, const Ints& order) {
+  return is_contiguous({layout.dtype, detail::permuted(layout.shape, order),
+                        detail::permuted(layout.strides, order)});
+}
+
+int64_t byte_count(DType dtype, const Shape& shape) {
+  int64_t bytes = itemsize(dtype);
+  bool empty = false;
+  for (const int64_t size : shape) {
+    empty = empty || size == 0;
+    if (__builtin_mul_overflow(bytes, std::max<int64_t>(size, 1), &bytes) ||
+        bytes > largest_byte_count) {
+      fail(ErrorKind::memory, "a {} tensor of shape {} is too large to address", dtype, shape);
+    }
+  }
+  return empty ? 0 : bytes;
+}
+
+ByteRange byte_range(const Layout& layout) {
+  if (is_empty(layout)) return {};
+  Size begin = 0;
+  Size end = 1;
+  for (size_t axis = 0; axis < layout.rank(); ++axis) {
+    (layout.strides[axis] < 0 ? begin : end) += (layout.shape[axis] - 1) * layout.strides[axis];
+  }
+  return {begin * itemsize(layout.dtype), end * itemsize(layout.dtype)};
+}
+
+bool may_overlap(const Array& a, const Array& b) {
+  const ByteRange first = byte_range(a);
+  const ByteRange second = byte_range(b);
+  const auto gap = reinterpret_cast<std::intptr_t>(b.data) - reinterpret_cast<std::intptr_t>(a.data);
+  return first.begin < first.end && second.begin < second.end && first.begin < gap + second.end &&
+         gap + second.begin < first.end;
+}
+
+Array allocate(DType dtype, const Shape& shape) {
+  const auto bytes = static_cast<size_t>(byte_count(dtype, shape));
+  Array array{dense_layout(dtype, shape), {}};
+  const MemoryBlock block = acquire_memory(sizeof(OwnStorage) + vector_alignment + bytes);
+  if (block.start == nullptr) {
+    fail(ErrorKind::memory, "cannot allocate {} bytes for a {} tensor of shape {}", bytes, dtype,
+         shape);
+  }
+  auto* storage = new (block.start) OwnStorage;
+  storage->block = block;
+  storage->destroy = [](detail::Storage* self) {
+    release_memory(static_cast<OwnStorage*>(self)->block);
+  };
+  array.storage = detail::StorageRef(storage);
+  array.data = align_up(block.start + sizeof(OwnStorage));
+  return array;
+}
+
+detail::StorageRef foreign_storage(std::function<void()> release) {
+  auto* storage = new ForeignStorage;
+  storage->release = std::move(release);
+  storage->destroy = [](detail::Storage* base) {
+    auto* self = static_cast<ForeignStorage*>(base);
+    if (self->release) self->release();
+    delete self;
+  };
+  return detail::StorageRef(storage);
+}
+
+Array frozen(Array array) {
+  array.storage->frozen = true;
+  array.read_only = true;
+  return array;
+}
+
+}  // namespace plait

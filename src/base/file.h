@@ -1,0 +1,53 @@
+// Reading and writing whole files.
+#pragma once
+
+#include <cstdio>
+#include <filesystem>
+#include <initializer_list>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "base/array.h"
+#include "base/fail.h"
+
+namespace plait {
+
+class InputFile {
+ public:
+  explicit InputFile(const std::filesystem::path& path);
+
+  int64_t size() const { return size_; }
+  /// Reads exactly `count` bytes from `offset`. A file that ends sooner is an error.
+  void read(int64_t offset, int64_t count, void* destination) const;
+
+ private:
+  std::filesystem::path path_;
+  std::unique_ptr<std::FILE, int (*)(std::FILE*)> file_;
+  int64_t size_ = 0;
+};
+
+/// A file's bytes, as a uint8 vector.
+Array read_file(const std::filesystem::path& path);
+
+/// The memory of a row-major array.
+std::string_view bytes_of(const Array& array);
+
+/// Replaces the file by these parts in one step, or leaves it as it was.
+void write_file(const std::filesystem::path& path, std::initializer_list<std::string_view> parts);
+
+/// Such as ".png".
+std::string lower_case_extension(const std::filesystem::path& path);
+
+/// Calls `work`, and puts the file's name before the message of any error in its contents.
+template <class Work>
+auto naming_file(const std::filesystem::path& path, Work work) {
+  try {
+    return work();
+  } catch (const Error& error) {
+    if (error.kind() == ErrorKind::io || error.kind() == ErrorKind::not_found) throw;
+    fail(error.kind(), "{}: {}", quote(path.string()), error.what());
+  }
+}
+
+}  // namespace plait

@@ -1,0 +1,86 @@
+#include "base/system.h"
+
+#include <pthread.h>
+#include <sched.h>
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+#include <cstdlib>
+#include <filesystem>
+#include <fstream>
+#include <limits>
+#include <thread>
+
+namespace plait {
+namespace {
+
+constexpr std::size_t huge_page = std::size_t{2} << 20;
+constexpr double unlimited = std::numeric_limits<double>::infinity();
+
+/// A quota of "max" or -1, or a file that is absent, means no limit.
+double read_quota(std::istream& quota_file, std::istream& period_file) {
+  double quota = 0;
+  double period = 0;
+  const bool read = quota_file >> quota && period_file >> period;
+  return read && quota > 0 && period > 0 ? quota / period : unlimited;
+}
+
+/// The tightest limit, in cores, on this process's control group or one above it.
+double cpu_quota() {
+  std::ifstream old_quota("/sys/fs/cgroup/cpu/cpu.cfs_quota_us");
+  std::ifstream old_period("/sys/fs/cgroup/cpu/cpu.cfs_period_us");
+  double cores = read_quota(old_quota, old_period);
+  std::ifstream groups("/proc/self/cgroup");
+  for (std::string line; std::getline(groups, line);) {
+    if (!line.starts_with("0::/")) continue;
+    for (std::filesystem::path group = line.substr(4);; group = group.parent_path()) {
+      std::ifstream limit("/sys/fs/cgroup" / group / "cpu.max");
+      cores = std::min(cores, read_quota(limit, limit));
+      if (!group.has_relative_path()) break;
+    }
+  }
+  return cores;
+}
+
+}  // namespace
+
+std::byte* map_memory(std::size_t size) {
+  // Huge pages need an aligned start, so map more and give back both ends.
+  const std::size_t slack = size >= huge_page ? huge_page : 0;
+  void* mapped =
+      mmap(nullptr, size + slack, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (mapped == MAP_FAILED) return nullptr;
+  auto* start = static_cast<std::byte*>(mapped);
+  if (slack == 0) return start;
+  const std::size_t lead = -reinterpret_cast<std::uintptr_t>(start) & (huge_page - 1);
+  if (lead > 0) munmap(start, lead);
+  munmap(start + lead + size, slack - lead);
+#ifdef MADV_HUGEPAGE
+  madvise(start + lead, size, MADV_HUGEPAGE);
+#endif
+  return start + lead;
+}
+
+void unmap_memory(std::byte* start, std::size_t size) { munmap(start, size); }
+
+int usable_cores() {
+  double cores = std::thread::hardware_concurrency();
+#ifdef __linux__
+  cpu_set_t allowed;
+  if (sched_getaffinity(0, sizeof(allowed), &allowed) == 0) cores = CPU_COUNT(&allowed);
+#endif
+  return static_cast<int>(std::max(1.0, std::min(cores, std::ceil(cpu_quota()))));
+}
+
+std::string environment_variable(const char* name) {
+  const char* value = std::getenv(name);
+  return value != nullptr ? value : "";
+}
+
+void on_fork(void (*before)(), void (*in_parent)(), void (*in_child)()) {
+  pthread_atfork(before, in_parent, in_child);
+}
+
+}  // namespace plait

@@ -1,0 +1,31 @@
+// What Plait asks of the operating system, apart from files. A port changes only this folder.
+#pragma once
+
+#include <cstddef>
+#include <string>
+
+namespace plait {
+
+/// Fresh pages, huge where the system allows. Null if there is no room.
+std::byte* map_memory(std::size_t size);
+void unmap_memory(std::byte* start, std::size_t size);
+
+/// The cores that the process's affinity and its container's quota allow.
+int usable_cores();
+
+/// Empty if the variable is not set.
+std::string environment_variable(const char* name);
+
+/// Registers what to run around each fork. Any of the three may be null.
+void on_fork(void (*before)(), void (*in_parent)(), void (*in_child)());
+
+/// Tells the core that this thread is in a loop that waits.
+inline void pause_briefly() {
+#if defined(__x86_64__) || defined(__i386__)
+  __builtin_ia32_pause();
+#elif defined(__aarch64__)
+  asm volatile("yield");
+#endif
+}
+
+}  // namespace plait

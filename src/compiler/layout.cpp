@@ -1,0 +1,70 @@
+#include "compiler/layout.h"
+
+#include <algorithm>
+#include <optional>
+
+namespace plait::compiler {
+namespace {
+
+bool has_window(const ir::Op& op) {
+  return std::holds_alternative<ir::Conv>(op) || std::holds_alternative<ir::Pool>(op);
+}
+
+/// The order that spares the value's readers a copy, if they care.
+std::optional<Ints> wanted_order(const ir::Graph& graph, const ir::Uses& uses, ir::ValueId value, bool follow = true) {
+  const size_t rank = graph.shape(value).size();
+  for (const int position : uses.readers[value]) {
+    if (position == uses.end) return row_major_order(rank);
+    const ir::Node& reader = graph.nodes[position];
+    if (reader.inputs[0] != value) continue;
+    if (has_window(reader.op)) return channels_last_order(rank);
+    if (std::holds_alternative<ir::MatMul>(reader.op)) return row_major_order(rank);
+    // Splitting axes suits any order, but merging them does not.
+    const auto* reshape = std::get_if<ir::Reshape>(&reader.op);
+    if (reshape != nullptr && !follow && reshape->shape.size() < rank) return row_major_order(rank);
+    if (const auto* permute = std::get_if<ir::Permute>(&reader.op); permute != nullptr && follow) {
+      if (const auto order = wanted_order(graph, uses, reader.outputs[0], false)) {
+        return detail::permuted(permute->order, *order);
+      }
+    }
+  }
+  return {};
+}
+
+/// The order of the largest input that has all the output's axes.
+std::optional<Ints> inherited_order(const Shape& shape, cpu::Regions inputs) {
+  const cpu::Region* largest = nullptr;
+  for (const cpu::Region& input : inputs) {
+    bool spans = input.rank() == shape.size();
+    for (size_t axis = 0; spans && axis < shape.size(); ++axis) {
+      spans = shape[axis] == 1 || (input.shape[axis] != 1 && input.strides[axis] != 0);
+    }
+    if (spans && (largest == nullptr || element_count(input.shape) > element_count(largest->shape))) largest = &input;
+  }
+  if (largest == nullptr) return {};
+  Ints order = row_major_order(shape.size());
+  std::ranges::stable_sort(order, std::greater(), [&](int64_t axis) {
+    return shape[axis] == 1 ? INT64_MAX : std::abs(largest->strides[axis]);
+  });
+  return order;
+}
+
+}  // namespace
+
+Ints choose_order(const ir::Graph& graph, const ir::Uses& uses, const ir::Node& node, ir::ValueId output,
+                  const Shape& shape, cpu::Regions inputs) {
+  Ints row_major = row_major_order(shape.size());
+  if (shape.size() < 2) return row_major;
+  if (has_window(node.op)) return channels_last_order(shape.size());
+  std::optional<Ints> order = wanted_order(graph, uses, output);
+  if (std::holds_alternative<ir::MatMul>(node.op)) {
+    const bool batched = inputs[1].rank() > 2;
+    return order && batched && order->back() == row_major.back() ? *order : row_major;
+  }
+  if (!order) order = inherited_order(shape, inputs);
+  // Vectors run along the last axis, so three colour channels make a poor one.
+  constexpr int64_t shortest_last_axis = 8;
+  return order && shape[order->back()] >= shortest_last_axis ? *order : row_major;
+}
+
+}  // namespace plait::compiler

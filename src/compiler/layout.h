@@ -1,0 +1,16 @@
+// The order of each result's axes in memory.
+//
+// Shapes never change: a convolution's result is still [batch, channels, height, width], with the
+// strides of channels last. Views are free, so a copy happens only where no strides will do.
+#pragma once
+
+#include "backend/cpu/lower.h"
+#include "ir/graph.h"
+
+namespace plait::compiler {
+
+/// The axes of one of a node's outputs, the slowest first.
+Ints choose_order(const ir::Graph& graph, const ir::Uses& uses, const ir::Node& node, ir::ValueId output,
+                  const Shape& shape, cpu::Regions inputs);
+
+}  // namespace plait::compiler

@@ -1,0 +1,22 @@
+#include "compiler/passes/passes.h"
+
+namespace plait::compiler {
+
+ir::Graph optimize(ir::Graph graph) {
+  remove_dead_code(graph);
+  for (ir::Node& node : graph.nodes) {
+    if (auto* cond = std::get_if<ir::Cond>(&node.op)) {
+      for (auto& branch : cond->branches) branch = std::make_shared<ir::Graph>(optimize(*branch));
+    }
+  }
+  fold_affine(graph);
+  inline_scalars(graph);
+  fuse_tiles(graph, Fusion::chains);
+  fuse_epilogues(graph);
+  fuse_maps(graph);
+  fuse_tiles(graph, Fusion::all);
+  remove_dead_code(graph);
+  return graph;
+}
+
+}  // namespace plait::compiler

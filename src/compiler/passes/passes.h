@@ -1,0 +1,39 @@
+// Rewrites of a graph. Each keeps the graph's meaning for every value of its named sizes, and
+// matches only structure.
+//
+// Constants need no pass: an op whose inputs are all known runs while it is being recorded.
+#pragma once
+
+#include "ir/graph.h"
+
+namespace plait::compiler {
+
+/// The graph after all the passes, and its nested graphs likewise.
+ir::Graph optimize(ir::Graph graph);
+
+/// Drops the nodes whose results nothing needs, and the constants that only they read.
+void remove_dead_code(ir::Graph& graph);
+
+/// Folds a constant scale and shift for each channel, such as a batch norm, into the weights and
+/// the bias of the convolution before it; and a shift into a matrix product's bias.
+void fold_affine(ir::Graph& graph);
+
+/// Turns inputs of one constant element into constants within their programs.
+void inline_scalars(ir::Graph& graph);
+
+enum class Fusion : std::uint8_t {
+  /// Only chains of elementwise ops with one result, which can then become epilogues.
+  chains,
+  all,
+};
+
+/// Merges tile programs with those that feed them.
+void fuse_tiles(ir::Graph& graph, Fusion fusion);
+
+/// Moves the program that feeds a pad or a resize behind it, so that it needs no tensor of its own.
+void fuse_maps(ir::Graph& graph);
+
+/// Moves the elementwise program that follows a product or a convolution into it.
+void fuse_epilogues(ir::Graph& graph);
+
+}  // namespace plait::compiler

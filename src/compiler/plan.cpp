@@ -1,0 +1,145 @@
+#include "compiler/plan.h"
+
+#include <algorithm>
+#include <unordered_map>
+
+#include "backend/cpu/lower.h"
+#include "base/fail.h"
+#include "compiler/layout.h"
+#include "compiler/memory_plan.h"
+
+namespace plait::compiler {
+
+using cpu::Region;
+using Buffer = cpu::Schedule::Buffer;
+
+class Planner {
+ public:
+  Planner(const ir::Graph& graph, const ir::Uses* uses, Bindings sizes, cpu::PackedConstants& packed)
+      : graph_(graph), uses_(uses), sizes_(std::move(sizes)), schedule_(&packed) {}
+
+  void build(const Segment& segment, std::span<const Layout* const> inputs, Plan& plan) {
+    for (const Guard* guard : segment.guards) require_guard(*guard, sizes_);
+    for (size_t i = 0; i < inputs.size(); ++i) {
+      const Region region = regions_[segment.inputs[i]] = schedule_.external(*inputs[i]);
+      externals_.push_back(region.buffer);
+    }
+    for (int position = segment.first; position < segment.last; ++position) {
+      add_node(graph_.nodes[position]);
+      positions_.resize(schedule_.steps.size(), position);
+    }
+    for (const ir::ValueId output : segment.outputs) plan.outputs_.push_back(add_output(region_of(output)));
+    positions_.resize(schedule_.steps.size(), segment.last);
+    link(plan);
+  }
+
+ private:
+  const Region& region_of(ir::ValueId id) {
+    const auto [entry, is_new] = regions_.try_emplace(id);
+    if (is_new) entry->second = schedule_.constant(graph_.values[id].constant);
+    return entry->second;
+  }
+
+  void add_node(const ir::Node& node) {
+    ir::Op op = node.op;
+    ir::for_each_size(op, [&](Size& size) {
+      if (size.is_number()) return;
+      // The same few expressions recur in every layer, so remember their values.
+      const Size value = sizes_(size);
+      if (sizes_.find(size) == nullptr) sizes_.bind(size, value);
+      size = value;
+    });
+    std::vector<Region> inputs;
+    inputs.reserve(node.inputs.size());
+    for (const ir::ValueId id : node.inputs) inputs.push_back(region_of(id));
+
+    if (ir::is_view(op)) {
+      Region view = inputs[0];
+      if (!ir::take_view(op, view, view.offset)) {
+        view = cpu::in_order(schedule_, view, row_major_order(view.rank()));
+        ir::take_view(op, view, view.offset);
+      }
+      regions_[node.outputs[0]] = view;
+      return;
+    }
+    detail::SmallVector<const Layout*> layouts;
+    for (const Region& input : inputs) layouts.push_back(&input);
+    std::vector<Region> outputs;
+    for (const auto& [dtype, shape] : ir::result_types(op, layouts)) {
+      const ir::ValueId id = node.outputs[outputs.size()];
+      byte_count(dtype, shape);
+      const Ints order = uses_ != nullptr ? choose_order(graph_, *uses_, node, id, shape, inputs) : row_major_order(shape.size());
+      outputs.push_back(regions_[id] = schedule_.temporary(dense_layout(dtype, shape, order)));
+    }
+    cpu::lower(schedule_, op, inputs, outputs);
+  }
+
+  /// A result that fills a temporary is computed straight into the caller's memory.
+  Layout add_output(const Region& result) {
+    Layout layout = dense_layout(result.dtype, result.shape);
+    Buffer& buffer = schedule_.buffers[result.buffer];
+    if (buffer.kind == Buffer::Kind::temporary && result.offset == 0 && is_contiguous(result) &&
+        buffer.bytes == byte_count(result.dtype, result.shape)) {
+      buffer.kind = Buffer::Kind::external;
+      externals_.push_back(result.buffer);
+    } else {
+      const Region copy = schedule_.external(layout);
+      cpu::schedule_copy(schedule_, result, copy);
+      externals_.push_back(copy.buffer);
+    }
+    return layout;
+  }
+
+  void link(Plan& plan) {
+    const MemoryPlan memory = plan_memory(schedule_);
+    plan.arena_bytes_ = memory.arena_bytes;
+    std::vector<int> bases(schedule_.buffers.size(), 0);
+    for (size_t i = 0; i < externals_.size(); ++i) bases[externals_[i]] = static_cast<int>(i) + 1;
+    for (cpu::Schedule::Step& step : schedule_.steps) {
+      plan.steps_.push_back({std::move(step.kernel), plan.operands_.size(), positions_[plan.steps_.size()]});
+      for (const auto [index, offset] : step.operands) {
+        Buffer& buffer = schedule_.buffers[index];
+        const bool in_arena = buffer.kind == Buffer::Kind::temporary && buffer.bytes > 0;
+        plan.operands_.push_back({bases[index], offset + (in_arena ? memory.offsets[index] : 0), buffer.data});
+        if (buffer.keep_alive) plan.constants_.push_back(std::move(buffer.keep_alive));
+      }
+    }
+  }
+
+  const ir::Graph& graph_;
+  const ir::Uses* uses_;
+  Bindings sizes_;
+  cpu::Schedule schedule_;
+  std::unordered_map<ir::ValueId, Region> regions_;
+  std::vector<int> externals_;  ///< the buffers of the inputs, then of the outputs
+  std::vector<int> positions_;  ///< the node of each step
+};
+
+Plan::Plan(const ir::Graph& graph, const ir::Uses* uses, const Segment& segment, Bindings sizes,
+           std::span<const Layout* const> inputs, cpu::PackedConstants& packed) {
+  Planner(graph, uses, std::move(sizes), packed).build(segment, inputs, *this);
+}
+
+void Plan::run(Arrays inputs, std::span<const Array> outputs, Workspace& workspace) const {
+  std::vector<std::byte*>& bases = workspace.bases;
+  bases.assign(1, workspace.arena.reserve(static_cast<size_t>(arena_bytes_)));
+  for (const Array* input : inputs) bases.push_back(input->data);
+  for (const Array& output : outputs) bases.push_back(output.data);
+  workspace.operands.resize(operands_.size());
+  std::byte** operand = workspace.operands.data();
+  for (const auto& [base, offset, constant] : operands_) {
+    *operand++ = (constant != nullptr ? constant : bases[base]) + offset;
+  }
+  for (const Step& step : steps_) step.kernel->run_all(workspace.operands.data() + step.first_operand);
+}
+
+std::string Plan::describe(int position) const {
+  std::string text;
+  for (const Step& step : std::ranges::equal_range(steps_, position, {}, &Step::position)) {
+    const int64_t tasks = step.kernel->tasks();
+    text += fmt::format("{}{}, {} task{}", text.empty() ? "" : "; ", step.kernel->describe(), tasks, tasks == 1 ? "" : "s");
+  }
+  return text;
+}
+
+}  // namespace plait::compiler

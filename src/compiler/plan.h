@@ -1,0 +1,66 @@
+// A stretch of a graph, prepared for one set of sizes.
+#pragma once
+
+#include "backend/cpu/schedule.h"
+#include "base/memory.h"
+#include "ir/graph.h"
+
+namespace plait::compiler {
+
+/// Nodes that follow one another with no control flow and no new sizes between them.
+struct Segment {
+  int first = 0;
+  int last = 0;  ///< one past the end
+  std::vector<ir::ValueId> inputs;
+  std::vector<ir::ValueId> outputs;
+  /// Those whose sizes are first all known here.
+  std::vector<const Guard*> guards;
+};
+
+using Arrays = std::span<const Array* const>;
+
+/// What one run needs for itself.
+struct Workspace {
+  Scratch arena;
+  // Kept only for their capacity, so that a warm run allocates nothing.
+  std::vector<const Layout*> layouts;
+  std::vector<std::byte*> bases;
+  std::vector<std::byte*> operands;
+};
+
+class Plan {
+ public:
+  /// `uses` lets the plan choose layouts; without it, every result is row-major.
+  Plan(const ir::Graph& graph, const ir::Uses* uses, const Segment& segment, Bindings sizes,
+       std::span<const Layout* const> inputs, cpu::PackedConstants& packed);
+
+  /// The outputs are row-major, of these types, and overlap nothing.
+  const std::vector<Layout>& outputs() const { return outputs_; }
+  void run(Arrays inputs, std::span<const Array> outputs, Workspace& workspace) const;
+
+  /// The kernels of the node at this position; past the last node, those that copy results out.
+  std::string describe(int position) const;
+  int64_t arena_bytes() const { return arena_bytes_; }
+
+ private:
+  /// Bases are the arena, then the inputs, then the outputs; a constant has none.
+  struct Address {
+    int base;
+    int64_t offset;
+    std::byte* constant;
+  };
+  struct Step {
+    std::shared_ptr<const cpu::Kernel> kernel;
+    size_t first_operand;
+    int position;
+  };
+  friend class Planner;
+
+  std::vector<Layout> outputs_;
+  std::vector<Step> steps_;
+  std::vector<Address> operands_;
+  std::vector<detail::StorageRef> constants_;
+  int64_t arena_bytes_ = 0;
+};
+
+}  // namespace plait::compiler

@@ -1,0 +1,108 @@
+#include "ir/op.h"
+
+#include "base/fail.h"
+#include "ir/views.h"
+
+namespace plait::ir {
+
+const Summing* summing(const Op& op) {
+  if (const auto* product = std::get_if<MatMul>(&op)) return product;
+  return std::get_if<Conv>(&op);
+}
+
+Summing* summing(Op& op) { return const_cast<Summing*>(summing(std::as_const(op))); }
+
+std::vector<TensorType> result_types(const Op& op, std::span<const Layout* const> inputs) {
+  using Types = std::vector<TensorType>;
+  const auto one = [&](const Shape& shape) { return Types{{inputs[0]->dtype, shape}}; };
+  return std::visit(
+      Overloaded{
+          [&](const Tile& tile) {
+            Types types;
+            for (const Program::Output& output : tile.program->outputs) {
+              types.push_back(
+                  {tile.program->code[output.value].dtype,
+                   detail::reduced_shape(tile.domain, output.reduced ? tile.reduced : 0, true)});
+            }
+            return types;
+          },
+          [&](const Concat& concat) {
+            Shape shape = inputs[0]->shape;
+            for (const Layout* next : inputs.subspan(1)) {
+              shape = detail::concat_shape(shape, next->shape, concat.axis);
+            }
+            return one(shape);
+          },
+          [&](const MatMul&) { return one(detail::matmul_shape(inputs[0]->shape, inputs[1]->shape)); },
+          [&](const Conv& conv) {
+            return one(
+                detail::conv_shape(inputs[0]->shape, inputs[1]->shape, conv.window, conv.groups));
+          },
+          [&](const Pool& pool) {
+            const char* name = pool.kind == Pool::Kind::maximum ? "max_pool" : "avg_pool";
+            return one(detail::windowed_shape(name, inputs[0]->shape, pool.window));
+          },
+          [](const SizeValues& values) { return Types{values.type}; },
+          [](const ReadSizes&) { return Types(); },
+          [](const Cond& cond) { return cond.results; },
+          [&](const View auto& view) { return one(view_shape(view, inputs[0]->shape)); },
+      },
+      op);
+}
+
+void for_each_size(Op& op, const std::function<void(Size&)>& visit) {
+  const auto each = [&](Shape& shape) {
+    for (Size& size : shape) visit(size);
+  };
+  const auto padding = [&](Window& window) {
+    each(window.pad_before);
+    each(window.pad_after);
+  };
+  std::visit(Overloaded{
+                 [&](Tile& tile) {
+                   each(tile.domain);
+                   for (AxisMap& map : tile.maps) {
+                     visit(map.from);
+                     visit(map.to);
+                     if (auto* pad = std::get_if<AxisMap::Pad>(&map.rule)) visit(pad->before);
+                   }
+                 },
+                 [&](Reshape& reshape) { each(reshape.shape); },
+                 [&](Broadcast& broadcast) { each(broadcast.shape); },
+                 [&](Narrow& narrow) {
+                   visit(narrow.stretch.first);
+                   visit(narrow.stretch.count);
+                 },
+                 [&](Conv& conv) { padding(conv.window); },
+                 [&](Pool& pool) { padding(pool.window); },
+                 [&](SizeValues& values) { each(values.elements); },
+                 [](auto& /*no sizes*/) {},
+             },
+             op);
+}
+
+std::string name_of(const Op& op) {
+  std::string name = std::visit<std::string>(
+      Overloaded{
+          [](const Tile& tile) { return tile.program->name; },
+          [](const Permute&) { return "permute_dims"; },
+          [](const Reshape&) { return "reshape"; },
+          [](const Broadcast&) { return "broadcast_to"; },
+          [](const Narrow&) { return "slice"; },
+          [](const Concat&) { return "concat"; },
+          [](const MatMul&) { return "matmul"; },
+          [](const Conv&) { return "conv"; },
+          [](const Pool& pool) { return pool.kind == Pool::Kind::maximum ? "max_pool" : "avg_pool"; },
+          [](const SizeValues&) { return "from_sizes"; },
+          [](const ReadSizes&) { return "to_sizes"; },
+          [](const Cond&) { return "cond"; },
+      },
+      op);
+  if (const Summing* sums = summing(op)) {
+    if (sums->has_bias) name += "+bias";
+    if (sums->epilogue) name += "+" + sums->epilogue->name;
+  }
+  return name;
+}
+
+}  // namespace plait::ir

@@ -1,0 +1,147 @@
+// The primitives. Every public op is one of these, or a composition of them.
+#pragma once
+
+#include <plait/detail/shape_rules.h>
+#include <plait/sampling.h>
+
+#include <functional>
+#include <span>
+#include <variant>
+
+#include "base/array.h"
+#include "ir/program.h"
+
+namespace plait::ir {
+
+using detail::AxisMask;
+struct Graph;
+
+struct TensorType {
+  DType dtype = float32;
+  Shape shape;
+};
+
+/// Says which elements along one axis of an input a Tile reads at each of its own positions.
+struct AxisMap {
+  struct Pad {
+    Size before;
+    PadMode mode = PadMode::edge;
+  };
+  struct Resize {
+    Sampling sampling;
+    double scale = 0;  ///< 0 for `to / from`
+  };
+
+  int input = 0;
+  size_t axis = 0;  ///< of the domain
+  Size from;
+  Size to;
+  std::variant<Pad, Resize> rule;
+
+  /// Whether a position blends several elements. A load through such a map has a float type, to
+  /// which it converts the input.
+  bool interpolates() const {
+    const auto* resize = std::get_if<Resize>(&rule);
+    return resize != nullptr && resize->sampling.filter != Sampling::Filter::nearest;
+  }
+};
+
+/// Runs a program at every index of a domain. The inputs broadcast to it.
+struct Tile {
+  ProgramRef program;
+  Shape domain;
+  AxisMask reduced = 0;
+  /// An input's maps apply in this order, from the input to the domain.
+  std::vector<AxisMap> maps = {};
+};
+
+// Views: they move no elements. The exception is a Reshape that the strides do not allow.
+
+struct Permute {
+  Ints order;
+};
+struct Reshape {
+  Shape shape;
+};
+struct Broadcast {
+  Shape shape;
+};
+struct Narrow {
+  size_t axis = 0;
+  detail::Stretch stretch;
+};
+
+struct Concat {
+  size_t axis = 0;
+};
+
+/// What the ops that keep float32 sums in registers have in common. Their inputs are their own,
+/// then the bias if there is one, then those of the epilogue.
+struct Summing {
+  /// One term for each output channel: the last axis of a MatMul, and axis 1 of the others.
+  bool has_bias = false;
+  /// Null, or a program that only loads and computes. Its input 0 is the op's plain result.
+  ProgramRef epilogue = nullptr;
+};
+
+/// Both operands have two or more axes.
+struct MatMul : Summing {};
+
+struct Conv : Summing {
+  Window window;
+  int64_t groups = 1;
+};
+
+struct Pool {
+  enum class Kind : std::uint8_t { maximum, average, average_with_padding };
+  Kind kind = Kind::maximum;
+  Window window;
+};
+
+/// No inputs: a small tensor whose elements are sizes.
+struct SizeValues {
+  TensorType type;
+  Shape elements;
+};
+
+/// No outputs: gives these symbols the elements of its int64 input.
+struct ReadSizes {
+  Shape symbols;
+};
+
+/// Runs one of two graphs. Its inputs are the predicate, then the first graph's inputs, then the
+/// second's. A size in which the graphs' outputs differ is open: a new symbol, which the run binds.
+struct Cond {
+  struct OpenSize {
+    size_t result;
+    size_t axis;
+  };
+
+  std::array<std::shared_ptr<const Graph>, 2> branches;  ///< if true, if false
+  std::vector<TensorType> results;
+  std::vector<OpenSize> open_sizes;
+};
+
+using Op = std::variant<Tile, Permute, Reshape, Broadcast, Narrow, Concat, MatMul, Conv, Pool,
+                        SizeValues, ReadSizes, Cond>;
+
+template <class... Cases>
+struct Overloaded : Cases... {
+  using Cases::operator()...;
+};
+template <class... Cases>
+Overloaded(Cases...) -> Overloaded<Cases...>;
+
+/// The op's Summing part, or null.
+const Summing* summing(const Op& op);
+Summing* summing(Op& op);
+
+/// The types of an op's results. It checks the inputs' shapes with the shape rules.
+std::vector<TensorType> result_types(const Op& op, std::span<const Layout* const> inputs);
+
+/// Calls `visit` on each size among the op's attributes, those of its graphs aside.
+void for_each_size(Op& op, const std::function<void(Size&)>& visit);
+
+std::string name_of(const Op& op);
+
+}  // namespace plait::ir

@@ -1,0 +1,148 @@
+// The loop over a block that all elementwise kernels share.
+// Highway includes this once for each target, so the guard toggles.
+#if defined(PLAIT_BLOCK_LOOP_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef PLAIT_BLOCK_LOOP_INL_H
+#undef PLAIT_BLOCK_LOOP_INL_H
+#else
+#define PLAIT_BLOCK_LOOP_INL_H
+#endif
+
+#include <hwy/highway.h>
+
+#include <algorithm>
+#include <cstring>
+#include <type_traits>
+#include <utility>
+
+#include "kernels/blocks.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace plait::kernels::HWY_NAMESPACE {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+/// A bool is stored as a byte. Kernels write 0 or 1, and read anything but 0 as true.
+using Bool = std::uint8_t;
+
+/// Steps along one row of an operand. A repeated element is read from a vector of copies, so one
+/// loop serves every mix of vector and scalar operands.
+template <class D>
+class RowReader {
+  using T = hn::TFromD<D>;
+
+ public:
+  HWY_INLINE RowReader(const Block& block, int64_t row, T* copies)
+      : next_(reinterpret_cast<const T*>(block.data + row * block.row_stride)) {
+    if (block.column_stride == 0) {
+      hn::StoreU(hn::Set(D(), *next_), D(), copies);
+      next_ = copies;
+      step_ = 0;
+    }
+  }
+  HWY_INLINE hn::Vec<D> next() { return hn::LoadU(D(), std::exchange(next_, next_ + step_)); }
+  HWY_INLINE hn::Vec<D> last(size_t count) const { return hn::LoadN(D(), next_, count); }
+
+ private:
+  const T* next_;
+  size_t step_ = hn::MaxLanes(D());
+};
+
+/// As many lanes of T as fit a vector of the widest type among `All`.
+template <class T, class... All>
+using LanesBeside = hn::CappedTag<T, HWY_MAX_BYTES / std::max({sizeof(All)...})>;
+
+template <class Op, class D, class... Readers>
+HWY_INLINE void map_row(D d, hn::TFromD<D>* result, size_t count, Readers... readers) {
+  constexpr size_t lanes = hn::MaxLanes(D());
+  size_t done = 0;
+  for (; done + lanes <= count; done += lanes) {
+    hn::StoreU(Op::vector(d, readers.next()...), d, result + done);
+  }
+  if (done < count) {
+    hn::StoreN(Op::vector(d, readers.last(count - done)...), d, result + done, count - done);
+  }
+}
+
+template <class Op, class Result, class... Operands, size_t... I>
+HWY_INLINE void map_rows(const Block* blocks, int64_t rows, int64_t columns,
+                         std::index_sequence<I...> /*operands*/) {
+  HWY_ALIGN std::byte copies[sizeof...(I)][HWY_MAX_BYTES];
+  const Block result = blocks[0];
+  const Block operands[] = {blocks[I + 1]...};
+  for (int64_t row = 0; row < rows; ++row) {
+    map_row<Op>(LanesBeside<Result, Result, Operands...>(),
+                reinterpret_cast<Result*>(result.data + row * result.row_stride),
+                static_cast<size_t>(columns),
+                RowReader<LanesBeside<Operands, Result, Operands...>>(
+                    operands[I], row, reinterpret_cast<Operands*>(copies[I]))...);
+  }
+}
+
+/// A BlockKernel from `Op::vector(result tag, operand vectors...)`.
+template <class Op, class Result, class... Operands>
+void map_vectors(const Block* blocks, int64_t rows, int64_t columns) {
+  map_rows<Op, Result, Operands...>(blocks, rows, columns, std::index_sequence_for<Operands...>());
+}
+
+template <class T>
+HWY_INLINE T& element(const Block& block, int64_t row, int64_t column) {
+  return *reinterpret_cast<T*>(block.data + row * block.row_stride + column * block.column_stride);
+}
+
+/// A BlockKernel from `Op::scalar(operands...)`, for what has no vector form.
+template <class Op, class Result, class Operand, int Count>
+void map_scalars(const Block* blocks, int64_t rows, int64_t columns) {
+  for (int64_t row = 0; row < rows; ++row) {
+    auto* result = &element<Result>(blocks[0], row, 0);
+    for (int64_t column = 0; column < columns; ++column) {
+      const Operand first = element<Operand>(blocks[1], row, column);
+      if constexpr (Count == 1) {
+        result[column] = Op::scalar(first);
+      } else {
+        result[column] = Op::scalar(first, element<Operand>(blocks[2], row, column));
+      }
+    }
+  }
+}
+
+/// Bools as a mask for the lanes of `d`.
+template <class D, class V>
+HWY_INLINE hn::Mask<D> to_mask(D d, V bools) {
+  const hn::RebindToUnsigned<D> wide;
+  if constexpr (sizeof(hn::TFromD<D>) == 1) {
+    return hn::RebindMask(d, hn::Ne(bools, hn::Zero(wide)));
+  } else {
+    return hn::RebindMask(d, hn::Ne(hn::PromoteTo(wide, bools), hn::Zero(wide)));
+  }
+}
+
+/// A mask over the lanes of `d` as bools.
+template <class D>
+HWY_INLINE auto to_bools(D /*d*/, hn::Mask<D> mask) {
+  const hn::RebindToUnsigned<D> wide;
+  const auto ones = hn::IfThenElseZero(hn::RebindMask(wide, mask), hn::Set(wide, 1));
+  if constexpr (sizeof(hn::TFromD<D>) == 1) {
+    return ones;
+  } else {
+    return hn::TruncateTo(hn::Rebind<Bool, D>(), ones);
+  }
+}
+
+/// Calls `Pick::template kernel<T>(arguments...)` with the C++ type of a register type.
+template <class Pick, class... Arguments>
+BlockKernel for_register_type(DType dtype, Arguments... arguments) {
+  switch (dtype) {
+    case bool_: return Pick::template kernel<Bool>(arguments...);
+    case int32: return Pick::template kernel<std::int32_t>(arguments...);
+    case int64: return Pick::template kernel<std::int64_t>(arguments...);
+    case uint64: return Pick::template kernel<std::uint64_t>(arguments...);
+    case float32: return Pick::template kernel<float>(arguments...);
+    case float64: return Pick::template kernel<double>(arguments...);
+    default: return nullptr;
+  }
+}
+
+}  // namespace plait::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

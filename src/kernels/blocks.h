@@ -1,0 +1,78 @@
+// The loops that the tile interpreter strings together. Each works on a two-dimensional block.
+#pragma once
+
+#include <plait/dtype.h>
+
+#include <cstddef>
+#include <cstdint>
+
+#include "kernels/opcodes.h"
+
+namespace plait::kernels {
+
+using std::int64_t;
+
+/// Strides are in bytes.
+struct Block {
+  std::byte* data;
+  int64_t row_stride;
+  int64_t column_stride;
+};
+
+/// `blocks[0]` is the result, and the operands follow. Unless a kernel says otherwise, the
+/// result's columns are adjacent, and an operand's are adjacent or have a stride of 0.
+using BlockKernel = void (*)(const Block* blocks, int64_t rows, int64_t columns);
+
+/// The type in which arithmetic on `dtype` is done. Kernels exist only for these.
+constexpr DType register_type(DType dtype) {
+  if (dtype == float16 || dtype == bfloat16) return float32;
+  if (dtype == uint32) return int64;
+  return is_integer(dtype) && itemsize(dtype) < 4 ? int32 : dtype;
+}
+
+/// `dtype` is a register type that the opcode accepts. For `where`, it is that of the choices.
+BlockKernel elementwise_kernel(Opcode opcode, DType dtype);
+
+/// Null unless the cast takes one step, as it does between two register types and between a type
+/// and its register type. A float saturates in an integer type, and an integer wraps around.
+BlockKernel cast_kernel(DType from, DType to);
+
+/// The next type on the way from one type to another.
+inline DType next_cast(DType from, DType to) {
+  if (cast_kernel(from, to) != nullptr) return to;
+  return register_type(from) != from ? register_type(from) : register_type(to);
+}
+
+/// Folds with add, multiply, maximum or minimum, pairwise. Folding the columns leaves one element
+/// in each of the result's rows; folding the rows leaves one row. The operand's columns are adjacent.
+BlockKernel reduce_kernel(Opcode opcode, DType dtype, bool fold_columns);
+
+struct MoveKernels {
+  /// Both blocks may have any strides.
+  BlockKernel copy;
+  /// result[r][c] = source[r][c][indices[r][c]], where `blocks` holds the three in that order and
+  /// the source's last axis has this count and stride. The source may have any strides. On an int64
+  /// index outside [-count, count), it sets `bad_index` and returns false.
+  bool (*gather)(const Block* blocks, int64_t rows, int64_t columns, int64_t count, int64_t stride,
+                 int64_t& bad_index);
+  /// result[i] = the element `offsets[i]` bytes into `source`.
+  void (*lookup)(std::byte* result, const std::byte* source, const int64_t* offsets, int64_t count);
+};
+
+/// For elements of this many bytes.
+const MoveKernels& move_kernels(int64_t width);
+
+/// The two halves of a resize. Elements and weights have one type, float32 or float64.
+struct ResampleKernels {
+  /// result[i] = the sum over taps t of weights[t] * rows[t][i].
+  void (*blend)(std::byte* result, const std::byte* const* rows, const double* weights,
+                int64_t taps, int64_t count);
+  /// result[i] = the sum over taps t of weights[j] * row[positions[j] - origin], where j is
+  /// t * tap_stride + i. Two vectors past the row's end must be readable.
+  void (*sample)(std::byte* result, const std::byte* row, const std::int32_t* positions, std::int32_t origin,
+                 const std::byte* weights, int64_t taps, int64_t tap_stride, int64_t count);
+};
+
+const ResampleKernels& resample_kernels(DType dtype);
+
+}  // namespace plait::kernels

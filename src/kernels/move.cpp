@@ -1,0 +1,184 @@
+// Moving elements, which depends only on their width.
+#include "kernels/targets.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/move.cpp"
+#include <hwy/foreach_target.h>
+
+#include <algorithm>
+
+#include "kernels/block_loop-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace plait::kernels::HWY_NAMESPACE {
+namespace {
+
+constexpr Block transposed(Block block) { return {block.data, block.column_stride, block.row_stride}; }
+
+template <class T>
+struct Move {
+  using D = hn::ScalableTag<T>;
+  static constexpr auto width = static_cast<int64_t>(sizeof(T));
+  static constexpr auto lanes = static_cast<int64_t>(hn::MaxLanes(D()));
+
+  static HWY_INLINE void copy_adjacent(T* to, const T* from, int64_t count) {
+    int64_t done = 0;
+    for (; done + lanes <= count; done += lanes) hn::StoreU(hn::LoadU(D(), from + done), D(), to + done);
+    if (const auto rest = static_cast<size_t>(count - done); rest != 0) {
+      hn::StoreN(hn::LoadN(D(), from + done, rest), D(), to + done, rest);
+    }
+  }
+
+  static HWY_INLINE void fill(T* to, T value, int64_t count) {
+    const auto copies = hn::Set(D(), value);
+    int64_t done = 0;
+    for (; done + lanes <= count; done += lanes) hn::StoreU(copies, D(), to + done);
+    hn::StoreN(copies, D(), to + done, static_cast<size_t>(count - done));
+  }
+
+  /// Takes every `step`-th element, as far as whole vectors go, and returns how many. A load reads
+  /// up to the next element that is wanted, so the last one is left to the caller.
+  template <int step>
+  static HWY_INLINE int64_t copy_interleaved(T* to, const T* from, int64_t count) {
+    int64_t done = 0;
+    for (; done + lanes < count; done += lanes) {
+      hn::Vec<D> v[4];
+      if constexpr (step == 2) hn::LoadInterleaved2(D(), from + done * 2, v[0], v[1]);
+      if constexpr (step == 3) hn::LoadInterleaved3(D(), from + done * 3, v[0], v[1], v[2]);
+      if constexpr (step == 4) hn::LoadInterleaved4(D(), from + done * 4, v[0], v[1], v[2], v[3]);
+      hn::StoreU(v[0], D(), to + done);
+    }
+    return done;
+  }
+
+  static HWY_INLINE void copy_row(T* to, int64_t to_step, const T* from, int64_t from_step,
+                                  int64_t count) {
+    int64_t done = 0;
+    if (to_step == 1) {
+      if (from_step == 1) return copy_adjacent(to, from, count);
+      if (from_step == 0) return fill(to, *from, count);
+      if (from_step == 2) done = copy_interleaved<2>(to, from, count);
+      if (from_step == 3) done = copy_interleaved<3>(to, from, count);
+      if (from_step == 4) done = copy_interleaved<4>(to, from, count);
+    }
+    to += done * to_step;
+    from += done * from_step;
+    HWY_UNROLL(4)
+    for (; done < count; ++done, to += to_step, from += from_step) *to = *from;
+  }
+
+  static void copy_rows(Block to, Block from, int64_t rows, int64_t columns) {
+    for (int64_t row = 0; row < rows; ++row) {
+      copy_row(&element<T>(to, row, 0), to.column_stride / width, &element<T>(from, row, 0),
+               from.column_stride / width, columns);
+    }
+  }
+
+  /// For a result whose columns are adjacent and a source whose rows are: four by four.
+  static void transpose(Block to, Block from, int64_t rows, int64_t columns) {
+    const hn::FixedTag<T, 4> d;
+    const hn::Repartition<std::uint64_t, decltype(d)> pairs;
+    const int64_t whole_rows = rows / 4 * 4;
+    const int64_t whole_columns = columns / 4 * 4;
+    for (int64_t row = 0; row < whole_rows; row += 4) {
+      for (int64_t column = 0; column < whole_columns; column += 4) {
+        const auto a = hn::LoadU(d, &element<T>(from, row, column));
+        const auto b = hn::LoadU(d, &element<T>(from, row, column + 1));
+        const auto c = hn::LoadU(d, &element<T>(from, row, column + 2));
+        const auto e = hn::LoadU(d, &element<T>(from, row, column + 3));
+        const auto ab_low = hn::BitCast(pairs, hn::InterleaveLower(d, a, b));
+        const auto ce_low = hn::BitCast(pairs, hn::InterleaveLower(d, c, e));
+        const auto ab_high = hn::BitCast(pairs, hn::InterleaveUpper(d, a, b));
+        const auto ce_high = hn::BitCast(pairs, hn::InterleaveUpper(d, c, e));
+        hn::StoreU(hn::BitCast(d, hn::InterleaveLower(pairs, ab_low, ce_low)), d,
+                   &element<T>(to, row, column));
+        hn::StoreU(hn::BitCast(d, hn::InterleaveUpper(pairs, ab_low, ce_low)), d,
+                   &element<T>(to, row + 1, column));
+        hn::StoreU(hn::BitCast(d, hn::InterleaveLower(pairs, ab_high, ce_high)), d,
+                   &element<T>(to, row + 2, column));
+        hn::StoreU(hn::BitCast(d, hn::InterleaveUpper(pairs, ab_high, ce_high)), d,
+                   &element<T>(to, row + 3, column));
+      }
+    }
+    const auto from_corner = [](Block block, int64_t row, int64_t column) {
+      block.data += row * block.row_stride + column * block.column_stride;
+      return block;
+    };
+    copy_rows(from_corner(to, whole_rows, 0), from_corner(from, whole_rows, 0), rows - whole_rows,
+              columns);
+    copy_rows(transposed(from_corner(to, 0, whole_columns)),
+              transposed(from_corner(from, 0, whole_columns)), columns - whole_columns, whole_rows);
+  }
+
+  static void copy(const Block* blocks, int64_t rows, int64_t columns) {
+    Block to = blocks[0];
+    Block from = blocks[1];
+    // The inner loop follows the result's memory, unless that would make it very short.
+    const bool rows_are_adjacent = to.row_stride == width && to.column_stride != width;
+    if (rows_are_adjacent ? rows >= std::min<int64_t>(columns, 4) : columns < 4 && rows > columns) {
+      to = transposed(to);
+      from = transposed(from);
+      std::swap(rows, columns);
+    }
+    if constexpr (width == 4) {
+      if (to.column_stride == width && from.row_stride == width && rows >= 4 &&
+          std::abs(from.column_stride) > width) {
+        return transpose(to, from, rows, columns);
+      }
+    }
+    copy_rows(to, from, rows, columns);
+  }
+
+  static bool gather(const Block* blocks, int64_t rows, int64_t columns, int64_t count,
+                     int64_t stride, int64_t& bad_index) {
+    // One index for a whole row, as in an embedding, moves the row at once.
+    const int64_t run = blocks[2].column_stride == 0 ? columns : 1;
+    for (int64_t row = 0; row < rows; ++row) {
+      for (int64_t column = 0; column < columns; column += run) {
+        const int64_t index = element<int64_t>(blocks[2], row, column);
+        if (index < -count || index >= count) {
+          bad_index = index;
+          return false;
+        }
+        const T* from =
+            &element<T>(blocks[1], row, column) + (index < 0 ? index + count : index) * (stride / width);
+        T* to = &element<T>(blocks[0], row, column);
+        if (run == 1) {
+          *to = *from;
+        } else {
+          copy_row(to, 1, from, blocks[1].column_stride / width, run);
+        }
+      }
+    }
+    return true;
+  }
+
+  static void lookup(std::byte* result, const std::byte* source, const int64_t* offsets,
+                     int64_t count) {
+    HWY_UNROLL(4)
+    for (int64_t i = 0; i < count; ++i) std::memcpy(result + i * width, source + offsets[i], width);
+  }
+
+  static constexpr MoveKernels kernels = {copy, gather, lookup};
+};
+
+const MoveKernels& find_move(int64_t width) {
+  switch (width) {
+    case 1: return Move<std::uint8_t>::kernels;
+    case 2: return Move<std::uint16_t>::kernels;
+    case 4: return Move<std::uint32_t>::kernels;
+    default: return Move<std::uint64_t>::kernels;
+  }
+}
+
+}  // namespace
+}  // namespace plait::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace plait::kernels {
+
+const MoveKernels& move_kernels(int64_t width) { return PLAIT_DISPATCH(find_move)(width); }
+
+}  // namespace plait::kernels
+#endif

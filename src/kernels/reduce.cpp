@@ -1,0 +1,155 @@
+// Folding a block along its rows or its columns.
+#include "kernels/targets.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/reduce.cpp"
+#include <hwy/foreach_target.h>
+
+#include "kernels/block_loop-inl.h"
+#include "kernels/float_math-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace plait::kernels::HWY_NAMESPACE {
+namespace {
+
+/// The most terms that four running sums take before a fold splits in two.
+constexpr int64_t longest_run = 32;
+
+template <Opcode opcode, class T>
+struct Fold {
+  using D = hn::ScalableTag<T>;
+  using V = hn::Vec<D>;
+  static constexpr auto lanes = static_cast<int64_t>(hn::MaxLanes(D()));
+
+  static HWY_INLINE V merge(V a, V b) {
+    if constexpr (opcode == Opcode::add) return hn::Add(a, b);
+    if constexpr (opcode == Opcode::multiply) return hn::Mul(a, b);
+    if constexpr (opcode == Opcode::maximum) return maximum(a, b);
+    if constexpr (opcode == Opcode::minimum) return minimum(a, b);
+  }
+
+  /// What lanes with no element hold. `any` is one of the elements.
+  static HWY_INLINE V neutral(T any) {
+    return hn::Set(D(), opcode == Opcode::add ? T{0} : opcode == Opcode::multiply ? T{1} : any);
+  }
+
+  static HWY_INLINE T merge_lanes(V v) {
+    if constexpr (opcode == Opcode::add) {
+      return hn::ReduceSum(D(), v);
+    } else if constexpr (opcode == Opcode::multiply) {
+      HWY_ALIGN T values[lanes];
+      hn::Store(v, D(), values);
+      for (int64_t i = 1; i < lanes; ++i) v = hn::Mul(v, hn::Set(D(), values[i]));
+      return hn::GetLane(v);
+    } else {
+      if constexpr (std::is_floating_point_v<T>) {
+        if (!hn::AllFalse(D(), hn::IsNaN(v))) return std::numeric_limits<T>::quiet_NaN();
+      }
+      return opcode == Opcode::maximum ? hn::ReduceMax(D(), v) : hn::ReduceMin(D(), v);
+    }
+  }
+
+  template <bool whole>
+  static HWY_INLINE V load(const std::byte* at, size_t width) {
+    const auto* first = reinterpret_cast<const T*>(at);
+    return whole ? hn::LoadU(D(), first) : hn::LoadN(D(), first, width);
+  }
+
+  /// Merges `count` vectors, at least one, that lie `stride` bytes apart.
+  template <bool whole>
+  static HWY_INLINE V merge_run(const std::byte* at, int64_t stride, int64_t count, size_t width) {
+    V a = load<whole>(at, width);
+    int64_t done = 1;
+    if (count >= 4) {
+      V b = load<whole>(at + stride, width);
+      V c = load<whole>(at + 2 * stride, width);
+      V d = load<whole>(at + 3 * stride, width);
+      for (done = 4; done + 4 <= count; done += 4) {
+        a = merge(a, load<whole>(at + done * stride, width));
+        b = merge(b, load<whole>(at + (done + 1) * stride, width));
+        c = merge(c, load<whole>(at + (done + 2) * stride, width));
+        d = merge(d, load<whole>(at + (done + 3) * stride, width));
+      }
+      a = merge(merge(a, b), merge(c, d));
+    }
+    for (; done < count; ++done) a = merge(a, load<whole>(at + done * stride, width));
+    return a;
+  }
+
+  template <bool whole>
+  static HWY_NOINLINE void merge_halves(const std::byte* at, int64_t stride, int64_t count,
+                                        size_t width, V& result) {
+    const int64_t half = count / 8 * 4;
+    result = merge(merge_all<whole>(at, stride, half, width),
+                   merge_all<whole>(at + half * stride, stride, count - half, width));
+  }
+
+  template <bool whole>
+  static HWY_INLINE V merge_all(const std::byte* at, int64_t stride, int64_t count, size_t width) {
+    if (count <= longest_run) return merge_run<whole>(at, stride, count, width);
+    V result;
+    merge_halves<whole>(at, stride, count, width, result);
+    return result;
+  }
+
+  static void columns(const Block* blocks, int64_t rows, int64_t columns) {
+    const Block source = blocks[1];
+    const int64_t vectors = columns / lanes;
+    const auto rest = static_cast<size_t>(columns % lanes);
+    for (int64_t row = 0; row < rows; ++row) {
+      const std::byte* at = source.data + row * source.row_stride;
+      const auto* values = reinterpret_cast<const T*>(at);
+      V total = neutral(values[0]);
+      if (rest != 0) total = hn::LoadNOr(total, D(), values + vectors * lanes, rest);
+      if (vectors > 0) total = merge(merge_all<true>(at, sizeof(V), vectors, 0), total);
+      element<T>(blocks[0], row, 0) = merge_lanes(total);
+    }
+  }
+
+  static void rows(const Block* blocks, int64_t rows, int64_t columns) {
+    const Block source = blocks[1];
+    auto* result = reinterpret_cast<T*>(blocks[0].data);
+    int64_t done = 0;
+    for (; done + lanes <= columns; done += lanes) {
+      hn::StoreU(merge_all<true>(source.data + done * sizeof(T), source.row_stride, rows, 0), D(),
+                 result + done);
+    }
+    if (const auto rest = static_cast<size_t>(columns - done); rest != 0) {
+      hn::StoreN(merge_all<false>(source.data + done * sizeof(T), source.row_stride, rows, rest),
+                 D(), result + done, rest);
+    }
+  }
+
+  static BlockKernel kernel(bool fold_columns) { return fold_columns ? columns : rows; }
+};
+
+struct PickFold {
+  template <class T>
+  static BlockKernel kernel(Opcode opcode, bool fold_columns) {
+    if (opcode == Opcode::maximum) return Fold<Opcode::maximum, T>::kernel(fold_columns);
+    if (opcode == Opcode::minimum) return Fold<Opcode::minimum, T>::kernel(fold_columns);
+    if constexpr (!std::is_same_v<T, Bool>) {
+      if (opcode == Opcode::add) return Fold<Opcode::add, T>::kernel(fold_columns);
+      if (opcode == Opcode::multiply) return Fold<Opcode::multiply, T>::kernel(fold_columns);
+    }
+    return nullptr;
+  }
+};
+
+BlockKernel find_reduce(Opcode opcode, DType dtype, bool fold_columns) {
+  return for_register_type<PickFold>(dtype, opcode, fold_columns);
+}
+
+}  // namespace
+}  // namespace plait::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace plait::kernels {
+
+BlockKernel reduce_kernel(Opcode opcode, DType dtype, bool fold_columns) {
+  return PLAIT_DISPATCH(find_reduce)(opcode, dtype, fold_columns);
+}
+
+}  // namespace plait::kernels
+#endif

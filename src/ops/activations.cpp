@@ -1,0 +1,108 @@
+#include <plait/elementwise.h>
+#include <plait/nn.h>
+
+#include <numbers>
+
+#include "ops/compose.h"
+#include "ops/elementwise.h"
+
+namespace plait::nn {
+namespace {
+
+using ir::Expr;
+
+Expr hard_sigmoid(Expr x) { return minimum(maximum(x + 3, 0), 6) / 6; }
+
+/// log(1 + exp(x)), with no overflow on the way.
+Expr soft_plus(Expr x) { return maximum(x, 0) + log1p(exp(-abs(x))); }
+
+Expr below_maximum(Expr x) { return x - reduce(Opcode::maximum, x); }
+
+/// A tensor of no axes counts as having one.
+ir::AxisMask softmax_axis(const char* op, const Tensor& input, int64_t axis) {
+  const size_t own = detail::normalize_axis(op, axis, std::max<size_t>(input.ndim(), 1));
+  return input.ndim() == 0 ? 0 : detail::axis_bit(own);
+}
+
+}  // namespace
+
+Tensor relu(const Tensor& input) {
+  const ir::ProgramRef& program = cached_program(input.dtype(), [&](ir::Builder& builder) {
+    return builder.finish("relu", maximum(builder.load(0, input.dtype()), 0));
+  });
+  return apply_program("relu", program, {&input});
+}
+
+Tensor relu6(const Tensor& input) { return clip(input, 0, 6); }
+
+Tensor sigmoid(const Tensor& input) { return apply_opcode(Opcode::sigmoid, input); }
+
+Tensor silu(const Tensor& input) {
+  return compose({"silu"}, [](Expr x) { return x * sigmoid(x); }, input);
+}
+
+Tensor mish(const Tensor& input) {
+  return compose({"mish"}, [](Expr x) { return x * tanh(soft_plus(x)); }, input);
+}
+
+Tensor hardsigmoid(const Tensor& input) {
+  return compose({"hardsigmoid"}, [](Expr x) { return hard_sigmoid(x); }, input);
+}
+
+Tensor hardswish(const Tensor& input) {
+  return compose({"hardswish"}, [](Expr x) { return x * hard_sigmoid(x); }, input);
+}
+
+Tensor softsign(const Tensor& input) {
+  return compose({"softsign"}, [](Expr x) { return x / (abs(x) + 1); }, input);
+}
+
+Tensor leaky_relu(const Tensor& input, double negative_slope) {
+  return apply_opcode(Opcode::prelu, input, negative_slope);
+}
+
+Tensor prelu(const Tensor& input, const Tensor& weight) {
+  require_rank("prelu", "weight", weight, 0, 1);
+  const Size channels = input.ndim() >= 2 ? input.shape(1) : Size(1);
+  detail::require(detail::Relation::broadcasts_to, weight.size(), channels,
+                  {"prelu", "one slope, or one for each channel", &input.shape(), &weight.shape()});
+  return apply_opcode(Opcode::prelu, input,
+                      input.ndim() >= 2 ? along_axis(weight, input.ndim() - 2) : reshape(weight, {}));
+}
+
+Tensor elu(const Tensor& input, double alpha) {
+  return compose({"elu"}, [](Expr x, Expr scale) { return where(0 < x, x, scale * expm1(x)); }, input, alpha);
+}
+
+Tensor gelu(const Tensor& input, Approximate approximate) {
+  using std::numbers::inv_sqrtpi;
+  using std::numbers::sqrt2;
+  if (approximate == Approximate::none) {
+    return compose({"gelu"}, [](Expr x) { return 0.5 * x * (erf(x * (1 / sqrt2)) + 1); }, input);
+  }
+  // (1 + tanh(u)) / 2 is sigmoid(2 u).
+  constexpr double gain = 2 * sqrt2 * inv_sqrtpi;
+  return compose({"gelu"}, [](Expr x) { return x * sigmoid(x * (x * x * (0.044715 * gain) + gain)); }, input);
+}
+
+Tensor softplus(const Tensor& input, double beta, double threshold) {
+  const auto body = [](Expr x, Expr gain, Expr linear_above) {
+    return where(linear_above < x * gain, x, soft_plus(x * gain) / gain);
+  };
+  return compose({"softplus"}, body, input, beta, threshold);
+}
+
+Tensor softmax(const Tensor& input, int64_t axis) {
+  const auto body = [](Expr x) {
+    const Expr weight = exp(below_maximum(x));
+    return weight * (1 / sum(weight));
+  };
+  return compose({"softmax", softmax_axis("softmax", input, axis)}, body, input);
+}
+
+Tensor log_softmax(const Tensor& input, int64_t axis) {
+  const auto body = [](Expr x) { return below_maximum(x) - log(sum(exp(below_maximum(x)))); };
+  return compose({"log_softmax", softmax_axis("log_softmax", input, axis)}, body, input);
+}
+
+}  // namespace plait::nn

@@ -1,0 +1,55 @@
+#include <plait/creation.h>
+#include <plait/elementwise.h>
+#include <plait/nn.h>
+
+#include <algorithm>
+
+#include "base/fail.h"
+#include "ops/compose.h"
+
+namespace plait {
+
+Tensor pad(const Tensor& x, const std::vector<PadWidth>& pad_width, PadMode mode, const Operand& constant_values) {
+  require_defined("pad", x);
+  if (pad_width.size() != x.ndim()) {
+    fail(ErrorKind::value, "pad: expected one pair of widths for each axis of {}, but got {}", x.shape(), pad_width.size());
+  }
+  ir::Tile tile;
+  for (size_t axis = 0; axis < x.ndim(); ++axis) {
+    tile.domain.push_back(pad_width[axis].before + x.shape()[axis] + pad_width[axis].after);
+  }
+  detail::require_valid("pad", tile.domain);
+
+  // A constant border reads the edge like any other, and then a mask for each axis replaces it.
+  ir::Builder builder;
+  ir::Expr value = builder.load(0, x.dtype());
+  std::vector<Tensor> inputs = {x};
+  if (mode == PadMode::constant) {
+    inputs.push_back(reshape(as_tensor("pad", constant_values, x.dtype()), {}));
+    if (x.size().is(0)) return copy(broadcast_to(inputs[1], tile.domain));
+  }
+  for (size_t axis = 0; axis < x.ndim(); ++axis) {
+    const auto [before, after] = pad_width[axis];
+    const Size size = x.shape()[axis];
+    if (before.is(0) && after.is(0)) continue;
+    detail::require_at_least(size, 1, {"pad", "no empty axis among those that it pads", &x.shape()});
+    tile.maps.push_back({0, axis, size, tile.domain[axis], ir::AxisMap::Pad{before, mode}});
+    if (mode != PadMode::constant) continue;
+    const Tensor source = arange(-before, size + after);
+    const ir::Expr inside = builder.load(static_cast<int>(inputs.size()), bool_);
+    inputs.push_back(along_axis((source >= 0) & (source < size), x.ndim() - axis - 1));
+    value = where(inside, value, builder.load(1, x.dtype()));
+  }
+  tile.program = builder.finish("pad", value);
+  return apply(tile, pointers_to(inputs));
+}
+
+Tensor nn::pad(const Tensor& input, const Shape& pad, PadMode mode, const Scalar& value) {
+  detail::require(pad.size() % 2 == 0 && pad.size() <= 2 * input.ndim(),
+                  {"pad", "a pair of widths for each of the input's last axes", &pad, &input.shape()});
+  std::vector<PadWidth> widths(input.ndim());
+  for (size_t i = 0; 2 * i < pad.size(); ++i) widths[input.ndim() - 1 - i] = {pad[2 * i], pad[2 * i + 1]};
+  return plait::pad(input, widths, mode, value);
+}
+
+}  // namespace plait

@@ -1,0 +1,109 @@
+#include <plait/reduction.h>
+
+#include <cmath>
+
+#include "ops/compose.h"
+
+namespace plait {
+namespace {
+
+using ir::AxisMask;
+using ir::Expr;
+
+Tensor shrunk(const Tensor& kept, AxisMask axes, bool keepdims) {
+  return keepdims ? kept : apply_view(ir::Reshape{detail::reduced_shape(kept.shape(), axes, false)}, kept);
+}
+
+/// `body` takes the elements as they are stored, and must capture nothing.
+template <class Body>
+Tensor reduce_by(const char* op, const Tensor& x, AxisMask axes, bool keepdims, Body body) {
+  const ir::ProgramRef& program = cached_program(x.dtype(), [&](ir::Builder& builder) {
+    return builder.finish(op, {{body(builder.load(0, x.dtype())), true}});
+  });
+  return shrunk(apply_program(op, program, {&x}, axes), axes, keepdims);
+}
+
+/// For the reductions that have no value to give where there is nothing to reduce.
+AxisMask filled_axes(const char* op, const Tensor& x, const Axes& axis) {
+  const AxisMask axes = axis.mask(op, x.ndim());
+  for (size_t i = 0; i < x.ndim(); ++i) {
+    if (!detail::has_axis(axes, i)) continue;
+    detail::require_at_least(x.shape()[i], 1, {op, "no empty axis among those that it reduces", &x.shape()});
+  }
+  return axes;
+}
+
+Expr widened(Expr x) { return is_floating(x.dtype()) ? x : cast(x, is_unsigned(x.dtype()) ? uint64 : int64); }
+
+/// The first position that holds the extreme value. If there is a NaN, the extreme is one.
+template <Opcode extreme>
+Tensor position_of(const char* op, const Tensor& x, std::optional<int64_t> axis, bool keepdims) {
+  if (!axis) {
+    return reshape(position_of<extreme>(op, flatten(x), 0, false), Shape(keepdims ? x.ndim() : 0, 1));
+  }
+  const size_t own = detail::normalize_axis(op, *axis, x.ndim());
+  const size_t key = static_cast<size_t>(x.dtype()) * max_rank + own;
+  const auto& program = cached_program<all_dtypes.size() * max_rank>(key, [&](ir::Builder& builder) {
+    const Expr value = builder.load(0, x.dtype());
+    Expr found = equal(value, reduce(extreme, value));
+    if (is_floating(x.dtype())) found = compute(Opcode::bitwise_or, found, is_nan(value));
+    const Expr positions = where(found, builder.position(own), builder.constant(int64, INT64_MAX));
+    return builder.finish(op, {{reduce(Opcode::minimum, positions), true}});
+  });
+  const AxisMask axes = filled_axes(op, x, own);
+  return shrunk(apply_program(op, program, {&x}, axes), axes, keepdims);
+}
+
+}  // namespace
+
+Tensor sum(const Tensor& x, const Axes& axis, bool keepdims) {
+  return reduce_by("sum", x, axis.mask("sum", x.ndim()), keepdims, [](Expr value) { return sum(widened(value)); });
+}
+
+Tensor prod(const Tensor& x, const Axes& axis, bool keepdims) {
+  return reduce_by("prod", x, axis.mask("prod", x.ndim()), keepdims,
+                   [](Expr value) { return reduce(Opcode::multiply, widened(value)); });
+}
+
+Tensor min(const Tensor& x, const Axes& axis, bool keepdims) {
+  return reduce_by("min", x, filled_axes("min", x, axis), keepdims, [](Expr value) { return reduce(Opcode::minimum, value); });
+}
+
+Tensor max(const Tensor& x, const Axes& axis, bool keepdims) {
+  return reduce_by("max", x, filled_axes("max", x, axis), keepdims, [](Expr value) { return reduce(Opcode::maximum, value); });
+}
+
+Tensor all(const Tensor& x, const Axes& axis, bool keepdims) {
+  return reduce_by("all", x, axis.mask("all", x.ndim()), keepdims,
+                   [](Expr value) { return reduce(Opcode::minimum, cast(value, bool_)); });
+}
+
+Tensor any(const Tensor& x, const Axes& axis, bool keepdims) {
+  return reduce_by("any", x, axis.mask("any", x.ndim()), keepdims,
+                   [](Expr value) { return reduce(Opcode::maximum, cast(value, bool_)); });
+}
+
+Tensor mean(const Tensor& x, const Axes& axis, bool keepdims) {
+  const AxisMask axes = axis.mask("mean", x.ndim());
+  return shrunk(compose({"mean", axes, true}, [](Expr value) { return mean(value); }, x), axes, keepdims);
+}
+
+Tensor logsumexp(const Tensor& x, const Axes& axis, bool keepdims) {
+  const AxisMask axes = axis.mask("logsumexp", x.ndim());
+  const auto body = [](Expr value) {
+    const Expr largest = reduce(Opcode::maximum, value);
+    const Expr shift = where(abs(largest) < HUGE_VAL, largest, value.like(0));
+    return log(sum(exp(value - shift))) + shift;
+  };
+  return shrunk(compose({"logsumexp", axes, true}, body, x), axes, keepdims);
+}
+
+Tensor argmax(const Tensor& x, std::optional<int64_t> axis, bool keepdims) {
+  return position_of<Opcode::maximum>("argmax", x, axis, keepdims);
+}
+
+Tensor argmin(const Tensor& x, std::optional<int64_t> axis, bool keepdims) {
+  return position_of<Opcode::minimum>("argmin", x, axis, keepdims);
+}
+
+}  // namespace plait

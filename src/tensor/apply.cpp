@@ -1,0 +1,127 @@
+#include "tensor/apply.h"
+
+#include <algorithm>
+
+#include "backend/cpu/eager.h"
+#include "base/fail.h"
+#include "ir/builder.h"
+#include "tensor/recording.h"
+#include "tensor/size_folding.h"
+
+namespace plait {
+namespace {
+
+using Arrays = detail::SmallVector<const Array*>;
+
+/// The type of an output of a Tile, without the allocations of `result_types`.
+Array allocate_result(const ir::Tile& tile, const ir::Program::Output& output) {
+  const DType dtype = tile.program->code[output.value].dtype;
+  if (!output.reduced) return allocate(dtype, tile.domain);
+  return allocate(dtype, detail::reduced_shape(tile.domain, tile.reduced, true));
+}
+
+std::vector<ir::TensorType> types_of(const ir::Op& op, Inputs inputs) {
+  detail::SmallVector<const Layout*> layouts;
+  for (const Tensor* input : inputs) layouts.push_back(&input->array());
+  return ir::result_types(op, layouts);
+}
+
+Arrays arrays_of(const ir::Op& op, Inputs inputs) {
+  Arrays arrays;
+  for (const Tensor* input : inputs) {
+    arrays.push_back(input->array().storage ? &input->array() : &input->elements(ir::name_of(op).c_str()));
+  }
+  return arrays;
+}
+
+bool must_record(const ir::Op& op, Inputs inputs) {
+  if (Recording::current() == nullptr) return false;
+  if (std::ranges::any_of(inputs, &Tensor::is_recorded)) return true;
+  bool symbolic = false;
+  ir::Op copy = op;
+  ir::for_each_size(copy, [&](Size& size) { symbolic = symbolic || !size.is_number(); });
+  return symbolic;
+}
+
+std::vector<Tensor> record(const ir::Op& op, Inputs inputs) {
+  for (const Tensor* input : inputs) require_defined(ir::name_of(op).c_str(), *input);
+  const std::vector<ir::TensorType> types = types_of(op, inputs);
+  for (const ir::TensorType& type : types) {
+    if (type.shape.size() > max_rank) detail::fail_rank(ir::name_of(op).c_str(), type.shape.size());
+  }
+  if (types.size() == 1) {
+    if (auto elements = fold_sizes(op, inputs, types[0])) return {size_tensor(types[0], *elements)};
+  }
+  return Recording::current()->add_node(op, inputs, types);
+}
+
+template <class Op>
+Tensor view_now(const Op& op, Array array, bool repeats) {
+  int64_t offset = 0;
+  if (!ir::take_view(op, array, offset)) {
+    array = dense_copy(array);
+    ir::take_view(op, array, offset);
+  }
+  array.data += offset;
+  array.read_only = array.read_only || repeats;
+  return Tensor(std::move(array));
+}
+
+}  // namespace
+
+std::vector<Tensor> apply_all(const ir::Op& op, Inputs inputs) {
+  if (must_record(op, inputs)) return record(op, inputs);
+  const Arrays arrays = arrays_of(op, inputs);
+  if (ir::is_view(op)) return {view_now(op, *arrays[0], std::holds_alternative<ir::Broadcast>(op))};
+  std::vector<Tensor> results;
+  for (const ir::TensorType& type : types_of(op, inputs)) results.emplace_back(allocate(type.dtype, type.shape));
+  Arrays outputs;
+  for (const Tensor& result : results) outputs.push_back(&result.array());
+  cpu::run_now(op, arrays, outputs);
+  return results;
+}
+
+Tensor Apply::operator()(const ir::Op& op, Inputs inputs) const {
+  const auto* tile = std::get_if<ir::Tile>(&op);
+  if (tile == nullptr || Recording::current() != nullptr) return std::move(apply_all(op, inputs)[0]);
+  const Arrays arrays = arrays_of(op, inputs);
+  Tensor result(allocate_result(*tile, tile->program->outputs[0]));
+  const Array* output = &result.array();
+  cpu::run_now(op, arrays, {&output, 1});
+  return result;
+}
+
+template <ir::View View>
+Tensor apply_view(const View& view, const Tensor& x) {
+  if (Recording::current() != nullptr || !x.array().storage) return apply(view, {&x});
+  return view_now(view, x.array(), std::is_same_v<View, ir::Broadcast>);
+}
+template Tensor apply_view(const ir::Permute&, const Tensor&);
+template Tensor apply_view(const ir::Reshape&, const Tensor&);
+template Tensor apply_view(const ir::Broadcast&, const Tensor&);
+template Tensor apply_view(const ir::Narrow&, const Tensor&);
+
+void copy_elements(const Array& from, const Array& to) {
+  const std::array arrays = {&from, &to};
+  cpu::run_now(ir::Tile{ir::cast_program(from.dtype, to.dtype), to.shape}, std::span(arrays).first(1),
+               std::span(arrays).last(1));
+}
+
+Array dense_copy(const Array& array) {
+  Array result = allocate(array.dtype, array.shape);
+  copy_elements(array, result);
+  return result;
+}
+
+void require_defined(const char* op, const Tensor& x) {
+  if (!x.defined()) x.elements(op);
+}
+
+std::vector<const Tensor*> pointers_to(std::span<const Tensor> tensors) {
+  std::vector<const Tensor*> pointers;
+  pointers.reserve(tensors.size());
+  for (const Tensor& tensor : tensors) pointers.push_back(&tensor);
+  return pointers;
+}
+
+}  // namespace plait

@@ -1,0 +1,41 @@
+// The one door through which every op goes: it runs a primitive now, or records it.
+#pragma once
+
+#include <plait/tensor.h>
+
+#include <initializer_list>
+#include <span>
+#include <vector>
+
+#include "ir/views.h"
+
+namespace plait {
+
+using Inputs = std::span<const Tensor* const>;
+
+/// Runs the op if its inputs have elements and its sizes are numbers, even while recording: that is
+/// how constants fold. Otherwise it adds a node to the current recording.
+std::vector<Tensor> apply_all(const ir::Op& op, Inputs inputs);
+
+/// For an op with one result. It is an object, so that calls never find `std::apply`.
+inline constexpr struct Apply {
+  Tensor operator()(const ir::Op& op, Inputs inputs) const;
+  Tensor operator()(const ir::Op& op, std::initializer_list<const Tensor*> inputs) const {
+    return (*this)(op, Inputs(inputs));
+  }
+} apply;
+
+/// The same for a view, which allocates nothing when it runs now.
+template <ir::View View>
+Tensor apply_view(const View& view, const Tensor& x);
+
+/// `from` is cast and broadcast. The two must not overlap.
+void copy_elements(const Array& from, const Array& to);
+Array dense_copy(const Array& array);
+
+/// An error that names `op` if `x` is no tensor.
+void require_defined(const char* op, const Tensor& x);
+
+std::vector<const Tensor*> pointers_to(std::span<const Tensor> tensors);
+
+}  // namespace plait
