@@ -27,8 +27,9 @@ enum class DType : std::uint8_t {
 };
 using enum DType;
 
-inline constexpr std::array all_dtypes = {bool_,  int8,   int16,   int32,    int64,   uint8,  uint16,
-                                          uint32, uint64, float16, bfloat16, float32, float64};
+inline constexpr std::array all_dtypes = {bool_,    int8,    int16,  int32,  int64,
+                                          uint8,    uint16,  uint32, uint64, float16,
+                                          bfloat16, float32, float64};
 
 /// The bytes that one element takes.
 constexpr std::int64_t itemsize(DType dtype) {

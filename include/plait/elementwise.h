@@ -42,10 +42,10 @@ inline Tensor operator~(const Tensor& x) { return bitwise_invert(x); }
 
 #define PLAIT_OPERATOR(symbol, name) \
   inline Tensor operator symbol(const Operand& x1, const Operand& x2) { return name(x1, x2); }
-#define PLAIT_OPERATOR_AND_UPDATE(symbol, name)                                \
-  PLAIT_OPERATOR(symbol, name)                                                 \
+#define PLAIT_OPERATOR_AND_UPDATE(symbol, name)                                  \
+  PLAIT_OPERATOR(symbol, name)                                                   \
   inline const Tensor& operator symbol##=(const Tensor& x1, const Operand& x2) { \
-    return detail::update(#name, x1, name(x1, x2));                            \
+    return detail::update(#name, x1, name(x1, x2));                              \
   }
 PLAIT_OPERATOR_AND_UPDATE(+, add)
 PLAIT_OPERATOR_AND_UPDATE(-, subtract)

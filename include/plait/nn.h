@@ -65,15 +65,15 @@ struct Padding : PerAxis {
 
 // conv1d, conv2d and conv3d, and the pools likewise. An input may leave out its batch axis.
 // A pool's stride is by default its kernel size.
-#define PLAIT_WINDOWED_LAYERS(N)                                                                  \
-  Tensor conv##N##d(const Tensor& input, const Tensor& weight, const Tensor& bias = {},           \
-                    const PerAxis& stride = 1, const Padding& padding = 0,                        \
-                    const PerAxis& dilation = 1, std::int64_t groups = 1);                        \
-  Tensor max_pool##N##d(const Tensor& input, const PerAxis& kernel_size,                          \
-                        const PerAxis& stride = {}, const PerAxis& padding = 0,                   \
-                        const PerAxis& dilation = 1, bool ceil_mode = false);                     \
-  Tensor avg_pool##N##d(const Tensor& input, const PerAxis& kernel_size,                          \
-                        const PerAxis& stride = {}, const PerAxis& padding = 0,                   \
+#define PLAIT_WINDOWED_LAYERS(N)                                                        \
+  Tensor conv##N##d(const Tensor& input, const Tensor& weight, const Tensor& bias = {}, \
+                    const PerAxis& stride = 1, const Padding& padding = 0,              \
+                    const PerAxis& dilation = 1, std::int64_t groups = 1);              \
+  Tensor max_pool##N##d(const Tensor& input, const PerAxis& kernel_size,                \
+                        const PerAxis& stride = {}, const PerAxis& padding = 0,         \
+                        const PerAxis& dilation = 1, bool ceil_mode = false);           \
+  Tensor avg_pool##N##d(const Tensor& input, const PerAxis& kernel_size,                \
+                        const PerAxis& stride = {}, const PerAxis& padding = 0,         \
                         bool ceil_mode = false, bool count_include_pad = true);
 PLAIT_WINDOWED_LAYERS(1)
 PLAIT_WINDOWED_LAYERS(2)

@@ -8,7 +8,8 @@ namespace plait {
 // `sum` and `prod` of integers give 64-bit integers. `min` and `max` give NaN if they meet one.
 #define PLAIT_REDUCTIONS(X) X(sum) X(prod) X(min) X(max) X(mean) X(all) X(any) X(logsumexp)
 
-#define PLAIT_DECLARE(name) Tensor name(const Tensor& x, const Axes& axis = {}, bool keepdims = false);
+#define PLAIT_DECLARE(name) \
+  Tensor name(const Tensor& x, const Axes& axis = {}, bool keepdims = false);
 PLAIT_REDUCTIONS(PLAIT_DECLARE)
 #undef PLAIT_DECLARE
 

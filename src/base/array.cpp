@@ -53,7 +53,8 @@ Layout dense_layout(DType dtype, const Shape& shape, const Ints& order) {
 }
 
 bool is_empty(const Layout& layout) {
-  return std::any_of(layout.shape.begin(), layout.shape.end(), [](Size size) { return size.is(0); });
+  return std::any_of(layout.shape.begin(), layout.shape.end(),
+                     [](Size size) { return size.is(0); });
 }
 
 bool is_contiguous(const Layout& layout) {
@@ -97,7 +98,8 @@ ByteRange byte_range(const Layout& layout) {
 bool may_overlap(const Array& a, const Array& b) {
   const ByteRange first = byte_range(a);
   const ByteRange second = byte_range(b);
-  const auto gap = reinterpret_cast<std::intptr_t>(b.data) - reinterpret_cast<std::intptr_t>(a.data);
+  const auto gap =
+      reinterpret_cast<std::intptr_t>(b.data) - reinterpret_cast<std::intptr_t>(a.data);
   return first.begin < first.end && second.begin < second.end && first.begin < gap + second.end &&
          gap + second.begin < first.end;
 }

@@ -37,7 +37,8 @@ InputFile::InputFile(const fs::path& path)
     : path_(path), file_(std::fopen(path.c_str(), "rbe"), std::fclose) {
   struct stat status {};
   if (!file_ || fstat(fileno(file_.get()), &status) != 0) fail_on_file("read", path, errno);
-  if (!S_ISREG(status.st_mode)) fail_on_file("read", path, S_ISDIR(status.st_mode) ? EISDIR : ESPIPE);
+  if (!S_ISREG(status.st_mode))
+    fail_on_file("read", path, S_ISDIR(status.st_mode) ? EISDIR : ESPIPE);
   size_ = status.st_size;
 }
 

@@ -51,7 +51,9 @@ class alignas(128) Share {
   }
 
  private:
-  static uint64_t pack(int64_t next, int64_t end) { return static_cast<uint64_t>(next << 32 | end); }
+  static uint64_t pack(int64_t next, int64_t end) {
+    return static_cast<uint64_t>(next << 32 | end);
+  }
 
   std::atomic<uint64_t> range_ = 0;
 };
@@ -61,7 +63,8 @@ class Pool {
   /// Runs the tasks from `first` up to `last`, or returns false if another job has the pool.
   bool try_run(int64_t first, int64_t last, int threads, TaskFunction function,
                const void* context) {
-    if (taken_.load(std::memory_order_relaxed) || taken_.exchange(true, std::memory_order_acquire)) {
+    if (taken_.load(std::memory_order_relaxed) ||
+        taken_.exchange(true, std::memory_order_acquire)) {
       return false;
     }
     const int64_t count = last - first;

@@ -12,14 +12,17 @@ namespace {
 
 constexpr size_t most_cached_plans = 64;
 
-Array fresh_output(size_t /*index*/, const Layout& layout) { return allocate(layout.dtype, layout.shape); }
+Array fresh_output(size_t /*index*/, const Layout& layout) {
+  return allocate(layout.dtype, layout.shape);
+}
 
 /// Calls `visit` on each number that a plan depends on.
 template <class Visit>
 void for_each_key(std::span<const Layout* const> inputs, const Bindings& sizes, Visit visit) {
   for (const auto& entry : sizes) visit(entry.value);
   for (const Layout* input : inputs) {
-    for (size_t axis = 0; axis < input->rank(); ++axis) visit(input->shape[axis] == 1 ? 0 : input->strides[axis]);
+    for (size_t axis = 0; axis < input->rank(); ++axis)
+      visit(input->shape[axis] == 1 ? 0 : input->strides[axis]);
   }
 }
 
@@ -65,13 +68,16 @@ void Executable::cut_into_stages() {
   }
 }
 
-std::shared_ptr<const Plan> Executable::plan_for(const Stage& stage, std::span<const Layout* const> inputs,
+std::shared_ptr<const Plan> Executable::plan_for(const Stage& stage,
+                                                 std::span<const Layout* const> inputs,
                                                  const Bindings& sizes) const {
   const std::lock_guard lock(shared_->mutex);
   std::list<CachedPlan>& plans = stage.plans;
   const auto found = std::ranges::find_if(plans, [&](const CachedPlan& cached) {
     bool equal = true;
-    for_each_key(inputs, sizes, [&, next = cached.key.begin()](int64_t number) mutable { equal = equal && *next++ == number; });
+    for_each_key(inputs, sizes, [&, next = cached.key.begin()](int64_t number) mutable {
+      equal = equal && *next++ == number;
+    });
     return equal;
   });
   if (found != plans.end()) {
@@ -81,8 +87,8 @@ std::shared_ptr<const Plan> Executable::plan_for(const Stage& stage, std::span<c
   CachedPlan fresh;
   for_each_key(inputs, sizes, [&](int64_t number) { fresh.key.push_back(number); });
   try {
-    fresh.plan = std::make_shared<Plan>(*graph_, shared_->chooses_layouts ? &uses_ : nullptr, stage.segment, sizes,
-                                        inputs, shared_->packed);
+    fresh.plan = std::make_shared<Plan>(*graph_, shared_->chooses_layouts ? &uses_ : nullptr,
+                                        stage.segment, sizes, inputs, shared_->packed);
   } catch (const Error& error) {
     if (sizes.begin() == sizes.end()) throw;
     fail(error.kind(), "{} (with {})", error.what(), to_string(sizes));
@@ -92,28 +98,34 @@ std::shared_ptr<const Plan> Executable::plan_for(const Stage& stage, std::span<c
   return plans.front().plan;
 }
 
-std::shared_ptr<const Plan> Executable::prepare(std::span<const Layout* const> inputs, const Bindings& sizes) const {
+std::shared_ptr<const Plan> Executable::prepare(std::span<const Layout* const> inputs,
+                                                const Bindings& sizes) const {
   return plan_for(stages_[0], inputs, sizes);
 }
 
-void Executable::run_segment(const Stage& stage, Arrays inputs, const Bindings& sizes, Workspace& workspace,
-                             const OutputMaker& make_output, std::vector<Array>& outputs) const {
+void Executable::run_segment(const Stage& stage, Arrays inputs, const Bindings& sizes,
+                             Workspace& workspace, const OutputMaker& make_output,
+                             std::vector<Array>& outputs) const {
   workspace.layouts.assign(inputs.begin(), inputs.end());
   const std::shared_ptr<const Plan> plan = plan_for(stage, workspace.layouts, sizes);
   outputs.clear();
-  for (const Layout& layout : plan->outputs()) outputs.push_back(make_output(outputs.size(), layout));
+  for (const Layout& layout : plan->outputs())
+    outputs.push_back(make_output(outputs.size(), layout));
   plan->run(inputs, outputs, workspace);
 }
 
-std::vector<const Array*> Executable::look_up(std::span<const ir::ValueId> ids, const Values& values) const {
+std::vector<const Array*> Executable::look_up(std::span<const ir::ValueId> ids,
+                                              const Values& values) const {
   std::vector<const Array*> arrays;
   for (const ir::ValueId id : ids) {
-    arrays.push_back(graph_->values[id].is_constant() ? &graph_->values[id].constant : &values.at(id));
+    arrays.push_back(graph_->values[id].is_constant() ? &graph_->values[id].constant
+                                                      : &values.at(id));
   }
   return arrays;
 }
 
-void Executable::run_control(const Stage& stage, Values& values, Bindings& sizes, Workspace& workspace) const {
+void Executable::run_control(const Stage& stage, Values& values, Bindings& sizes,
+                             Workspace& workspace) const {
   const ir::Node& node = graph_->nodes[stage.segment.last];
   const std::vector<const Array*> inputs = look_up(node.inputs, values);
   if (const auto* read = std::get_if<ir::ReadSizes>(&node.op)) {
@@ -124,23 +136,29 @@ void Executable::run_control(const Stage& stage, Values& values, Bindings& sizes
   const auto& cond = std::get<ir::Cond>(node.op);
   const bool truth = read_element(bool_, inputs[0]->data).as<bool>();
   std::vector<Array> results;
-  stage.branches[truth ? 0 : 1].run(ir::branch_inputs(cond, Arrays(inputs), truth), sizes, workspace, fresh_output, results);
-  for (const auto [result, axis] : cond.open_sizes) sizes.bind(cond.results[result].shape[axis], results[result].shape[axis]);
+  stage.branches[truth ? 0 : 1].run(ir::branch_inputs(cond, Arrays(inputs), truth), sizes,
+                                    workspace, fresh_output, results);
+  for (const auto [result, axis] : cond.open_sizes)
+    sizes.bind(cond.results[result].shape[axis], results[result].shape[axis]);
   for (size_t i = 0; i < results.size(); ++i) values[node.outputs[i]] = results[i];
 }
 
-void Executable::run(Arrays inputs, Bindings sizes, Workspace& workspace, const OutputMaker& make_output,
-                     std::vector<Array>& outputs) const {
-  if (stages_.size() == 1) return run_segment(stages_[0], inputs, sizes, workspace, make_output, outputs);
+void Executable::run(Arrays inputs, Bindings sizes, Workspace& workspace,
+                     const OutputMaker& make_output, std::vector<Array>& outputs) const {
+  if (stages_.size() == 1)
+    return run_segment(stages_[0], inputs, sizes, workspace, make_output, outputs);
   Values values;
   for (size_t i = 0; i < inputs.size(); ++i) values[graph_->inputs[i]] = *inputs[i];
   for (const Stage& stage : std::span(stages_).first(stages_.size() - 1)) {
-    run_segment(stage, look_up(stage.segment.inputs, values), sizes, workspace, fresh_output, outputs);
-    for (size_t i = 0; i < outputs.size(); ++i) values[stage.segment.outputs[i]] = std::move(outputs[i]);
+    run_segment(stage, look_up(stage.segment.inputs, values), sizes, workspace, fresh_output,
+                outputs);
+    for (size_t i = 0; i < outputs.size(); ++i)
+      values[stage.segment.outputs[i]] = std::move(outputs[i]);
     run_control(stage, values, sizes, workspace);
     for (const ir::ValueId id : stage.dead_after) values.erase(id);
   }
-  run_segment(stages_.back(), look_up(stages_.back().segment.inputs, values), sizes, workspace, make_output, outputs);
+  run_segment(stages_.back(), look_up(stages_.back().segment.inputs, values), sizes, workspace,
+              make_output, outputs);
 }
 
 }  // namespace plait::compiler

@@ -1,7 +1,8 @@
 // Running a graph, with its control flow and its sizes that depend on data.
 //
 // The graph is cut at each node that picks a branch or reads sizes. What lies between is planned
-// once the sizes are known, and the plans are cached. Values that cross a cut live outside the arena.
+// once the sizes are known, and the plans are cached. Values that cross a cut live outside the
+// arena.
 #pragma once
 
 #include <list>
@@ -31,7 +32,8 @@ class Executable {
            std::vector<Array>& outputs) const;
 
   /// Plans as far as the inputs' sizes allow.
-  std::shared_ptr<const Plan> prepare(std::span<const Layout* const> inputs, const Bindings& sizes) const;
+  std::shared_ptr<const Plan> prepare(std::span<const Layout* const> inputs,
+                                      const Bindings& sizes) const;
 
   const ir::Graph& graph() const { return *graph_; }
 
@@ -50,7 +52,8 @@ class Executable {
   using Values = std::map<ir::ValueId, Array>;
 
   void cut_into_stages();
-  std::shared_ptr<const Plan> plan_for(const Stage& stage, std::span<const Layout* const> inputs, const Bindings& sizes) const;
+  std::shared_ptr<const Plan> plan_for(const Stage& stage, std::span<const Layout* const> inputs,
+                                       const Bindings& sizes) const;
   void run_segment(const Stage& stage, Arrays inputs, const Bindings& sizes, Workspace& workspace,
                    const OutputMaker& make_output, std::vector<Array>& outputs) const;
   void run_control(const Stage& stage, Values& values, Bindings& sizes, Workspace& workspace) const;

@@ -12,7 +12,11 @@ namespace {
 class GraphPrinter {
  public:
   GraphPrinter(const ir::Graph& graph, std::string& text, int& numbered, size_t depth)
-      : graph_(graph), text_(text), numbered_(numbered), indent_(2 * depth, ' '), names_(graph.values.size()) {}
+      : graph_(graph),
+        text_(text),
+        numbered_(numbered),
+        indent_(2 * depth, ' '),
+        names_(graph.values.size()) {}
 
   /// Returns the names of the outputs.
   std::vector<std::string> print(std::span<const std::string> inputs, const Plan* plan) {
@@ -22,7 +26,8 @@ class GraphPrinter {
       if (ir::is_control(node)) plan = nullptr;
       print_node(node, plan != nullptr ? plan->describe(position++) : "");
     }
-    if (const std::string copies = plan != nullptr ? plan->describe(position) : ""; !copies.empty()) {
+    if (const std::string copies = plan != nullptr ? plan->describe(position) : "";
+        !copies.empty()) {
       text_ += fmt::format("{}copy to the outputs  # {}\n", indent_, copies);
     }
     return names(graph_.outputs);
@@ -32,7 +37,8 @@ class GraphPrinter {
   std::vector<std::string> names(const std::vector<ir::ValueId>& ids) const {
     std::vector<std::string> all;
     for (const ir::ValueId id : ids) {
-      all.push_back(graph_.values[id].is_constant() ? fmt::format("constant{}", graph_.shape(id)) : names_[id]);
+      all.push_back(graph_.values[id].is_constant() ? fmt::format("constant{}", graph_.shape(id))
+                                                    : names_[id]);
     }
     return all;
   }
@@ -44,13 +50,14 @@ class GraphPrinter {
     });
     if (node.outputs.empty()) results = to_string(ir::bound_symbols(node));
     const std::vector<std::string> inputs = names(node.inputs);
-    text_ += fmt::format("{}{} = {}({}){}{}\n", indent_, results, ir::name_of(node.op), join(inputs, std::identity()),
-                         kernels.empty() ? "" : "  # ", kernels);
+    text_ += fmt::format("{}{} = {}({}){}{}\n", indent_, results, ir::name_of(node.op),
+                         join(inputs, std::identity()), kernels.empty() ? "" : "  # ", kernels);
     const auto* cond = std::get_if<ir::Cond>(&node.op);
     for (size_t branch = 0; cond != nullptr && branch < 2; ++branch) {
       text_ += fmt::format("{}  if {}:\n", indent_, branch == 0);
       GraphPrinter inner(*cond->branches[branch], text_, numbered_, indent_.size() / 2 + 2);
-      const auto given = inner.print(ir::branch_inputs(*cond, std::span(inputs), branch == 0), nullptr);
+      const auto given =
+          inner.print(ir::branch_inputs(*cond, std::span(inputs), branch == 0), nullptr);
       text_ += fmt::format("{}    give {}\n", indent_, join(given, std::identity()));
     }
   }
@@ -64,16 +71,20 @@ class GraphPrinter {
 
 }  // namespace
 
-std::string explain(const ir::Graph& graph, const std::vector<Spec>& inputs, const std::vector<Spec>& outputs, const Plan* plan) {
+std::string explain(const ir::Graph& graph, const std::vector<Spec>& inputs,
+                    const std::vector<Spec>& outputs, const Plan* plan) {
   std::string text;
   std::vector<std::string> names;
   for (const Spec& input : inputs) {
-    text += fmt::format("input {}: {}{}\n", names.emplace_back(quote(input.name)), input.dtype, input.shape);
+    text += fmt::format("input {}: {}{}\n", names.emplace_back(quote(input.name)), input.dtype,
+                        input.shape);
   }
   int numbered = 0;
   names = GraphPrinter(graph, text, numbered, 1).print(std::vector(names), plan);
-  for (size_t i = 0; i < outputs.size(); ++i) text += fmt::format("output {} = {}\n", quote(outputs[i].name), names[i]);
-  const auto layers = std::ranges::count_if(graph.nodes, [](const ir::Node& node) { return !ir::is_view(node.op); });
+  for (size_t i = 0; i < outputs.size(); ++i)
+    text += fmt::format("output {} = {}\n", quote(outputs[i].name), names[i]);
+  const auto layers = std::ranges::count_if(
+      graph.nodes, [](const ir::Node& node) { return !ir::is_view(node.op); });
   text += fmt::format("{} layer{} on {}", layers, layers == 1 ? "" : "s", instruction_set());
   if (plan != nullptr) text += fmt::format(", with an arena of {} bytes", plan->arena_bytes());
   return text + "\n";

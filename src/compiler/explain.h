@@ -8,6 +8,7 @@
 namespace plait::compiler {
 
 /// One line for each node. `plan`, if not null, covers the graph's first stage.
-std::string explain(const ir::Graph& graph, const std::vector<Spec>& inputs, const std::vector<Spec>& outputs, const Plan* plan);
+std::string explain(const ir::Graph& graph, const std::vector<Spec>& inputs,
+                    const std::vector<Spec>& outputs, const Plan* plan);
 
 }  // namespace plait::compiler

@@ -9,21 +9,27 @@
 namespace plait::compiler {
 namespace {
 
-std::vector<Tensor> inline_cond(const ir::Cond& op, std::span<const Tensor> inputs, Bindings& sizes) {
+std::vector<Tensor> inline_cond(const ir::Cond& op, std::span<const Tensor> inputs,
+                                Bindings& sizes) {
   const auto branch = [&](bool truth) -> TensorFunction {
     return [&, truth](const std::vector<Tensor>& /*operands*/) {
-      return detail::to_named_tensors(inline_graph(*op.branches[truth ? 0 : 1], ir::branch_inputs(op, inputs, truth), sizes));
+      return detail::to_named_tensors(
+          inline_graph(*op.branches[truth ? 0 : 1], ir::branch_inputs(op, inputs, truth), sizes));
     };
   };
-  std::vector<Tensor> results = cond(inputs[0], branch(true), branch(false), std::vector<Tensor>()).tensors();
-  for (const auto [result, axis] : op.open_sizes) sizes.bind(op.results[result].shape[axis], results[result].shape()[axis]);
+  std::vector<Tensor> results =
+      cond(inputs[0], branch(true), branch(false), std::vector<Tensor>()).tensors();
+  for (const auto [result, axis] : op.open_sizes)
+    sizes.bind(op.results[result].shape[axis], results[result].shape()[axis]);
   return results;
 }
 
 std::vector<Tensor> inline_node(ir::Op op, std::span<const Tensor> inputs, Bindings& sizes) {
   ir::for_each_size(op, [&](Size& size) { size = sizes(size); });
-  if (const auto* branches = std::get_if<ir::Cond>(&op)) return inline_cond(*branches, inputs, sizes);
-  if (const auto* values = std::get_if<ir::SizeValues>(&op)) return {size_tensor(values->type, values->elements)};
+  if (const auto* branches = std::get_if<ir::Cond>(&op))
+    return inline_cond(*branches, inputs, sizes);
+  if (const auto* values = std::get_if<ir::SizeValues>(&op))
+    return {size_tensor(values->type, values->elements)};
   if (const auto* read = std::get_if<ir::ReadSizes>(&op)) {
     const Shape values = to_sizes(inputs[0]);
     for (size_t i = 0; i < values.size(); ++i) sizes.bind(read->symbols[i], values[i]);
@@ -34,12 +40,15 @@ std::vector<Tensor> inline_node(ir::Op op, std::span<const Tensor> inputs, Bindi
 
 }  // namespace
 
-std::vector<Tensor> inline_graph(const ir::Graph& graph, std::span<const Tensor> inputs, Bindings sizes) {
+std::vector<Tensor> inline_graph(const ir::Graph& graph, std::span<const Tensor> inputs,
+                                 Bindings sizes) {
   std::vector<Tensor> tensors(graph.values.size());
   for (size_t i = 0; i < inputs.size(); ++i) tensors[graph.inputs[i]] = inputs[i];
   const auto look_up = [&](const std::vector<ir::ValueId>& ids) {
     std::vector<Tensor> found;
-    for (const ir::ValueId id : ids) found.push_back(graph.values[id].is_constant() ? Tensor(graph.values[id].constant) : tensors[id]);
+    for (const ir::ValueId id : ids)
+      found.push_back(graph.values[id].is_constant() ? Tensor(graph.values[id].constant)
+                                                     : tensors[id]);
     return found;
   };
   // A guard comes before the nodes that rely on it, which may now run at once.

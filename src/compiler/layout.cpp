@@ -11,7 +11,8 @@ bool has_window(const ir::Op& op) {
 }
 
 /// The order that spares the value's readers a copy, if they care.
-std::optional<Ints> wanted_order(const ir::Graph& graph, const ir::Uses& uses, ir::ValueId value, bool follow = true) {
+std::optional<Ints> wanted_order(const ir::Graph& graph, const ir::Uses& uses, ir::ValueId value,
+                                 bool follow = true) {
   const size_t rank = graph.shape(value).size();
   for (const int position : uses.readers[value]) {
     if (position == uses.end) return row_major_order(rank);
@@ -39,7 +40,8 @@ std::optional<Ints> inherited_order(const Shape& shape, cpu::Regions inputs) {
     for (size_t axis = 0; spans && axis < shape.size(); ++axis) {
       spans = shape[axis] == 1 || (input.shape[axis] != 1 && input.strides[axis] != 0);
     }
-    if (spans && (largest == nullptr || element_count(input.shape) > element_count(largest->shape))) largest = &input;
+    if (spans && (largest == nullptr || element_count(input.shape) > element_count(largest->shape)))
+      largest = &input;
   }
   if (largest == nullptr) return {};
   Ints order = row_major_order(shape.size());
@@ -51,8 +53,8 @@ std::optional<Ints> inherited_order(const Shape& shape, cpu::Regions inputs) {
 
 }  // namespace
 
-Ints choose_order(const ir::Graph& graph, const ir::Uses& uses, const ir::Node& node, ir::ValueId output,
-                  const Shape& shape, cpu::Regions inputs) {
+Ints choose_order(const ir::Graph& graph, const ir::Uses& uses, const ir::Node& node,
+                  ir::ValueId output, const Shape& shape, cpu::Regions inputs) {
   Ints row_major = row_major_order(shape.size());
   if (shape.size() < 2) return row_major;
   if (has_window(node.op)) return channels_last_order(shape.size());

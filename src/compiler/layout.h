@@ -10,7 +10,7 @@
 namespace plait::compiler {
 
 /// The axes of one of a node's outputs, the slowest first.
-Ints choose_order(const ir::Graph& graph, const ir::Uses& uses, const ir::Node& node, ir::ValueId output,
-                  const Shape& shape, cpu::Regions inputs);
+Ints choose_order(const ir::Graph& graph, const ir::Uses& uses, const ir::Node& node,
+                  ir::ValueId output, const Shape& shape, cpu::Regions inputs);
 
 }  // namespace plait::compiler

@@ -9,7 +9,8 @@ namespace plait::compiler {
 MemoryPlan plan_memory(const cpu::Schedule& schedule) {
   constexpr int64_t unplaced = -1;
   const auto is_temporary = [&](int buffer) {
-    return schedule.buffers[buffer].kind == cpu::Schedule::Buffer::Kind::temporary && schedule.buffers[buffer].bytes > 0;
+    return schedule.buffers[buffer].kind == cpu::Schedule::Buffer::Kind::temporary &&
+           schedule.buffers[buffer].bytes > 0;
   };
   std::vector<const cpu::Schedule::Step*> last_use(schedule.buffers.size());
   for (const cpu::Schedule::Step& step : schedule.steps) {
@@ -23,7 +24,8 @@ MemoryPlan plan_memory(const cpu::Schedule& schedule) {
       if (!is_temporary(buffer) || plan.offsets[buffer] != unplaced) continue;
       const Size bytes = round_up(schedule.buffers[buffer].bytes, vector_alignment);
       int64_t start = 0;
-      for (auto next = live.begin(); next != live.end() && next->first - start < bytes; ++next) start = next->second;
+      for (auto next = live.begin(); next != live.end() && next->first - start < bytes; ++next)
+        start = next->second;
       plan.offsets[buffer] = start;
       live[start] = start + bytes;
       plan.arena_bytes = std::max(plan.arena_bytes, live[start]);

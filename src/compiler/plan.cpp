@@ -15,7 +15,8 @@ using Buffer = cpu::Schedule::Buffer;
 
 class Planner {
  public:
-  Planner(const ir::Graph& graph, const ir::Uses* uses, Bindings sizes, cpu::PackedConstants& packed)
+  Planner(const ir::Graph& graph, const ir::Uses* uses, Bindings sizes,
+          cpu::PackedConstants& packed)
       : graph_(graph), uses_(uses), sizes_(std::move(sizes)), schedule_(&packed) {}
 
   void build(const Segment& segment, std::span<const Layout* const> inputs, Plan& plan) {
@@ -28,7 +29,8 @@ class Planner {
       add_node(graph_.nodes[position]);
       positions_.resize(schedule_.steps.size(), position);
     }
-    for (const ir::ValueId output : segment.outputs) plan.outputs_.push_back(add_output(region_of(output)));
+    for (const ir::ValueId output : segment.outputs)
+      plan.outputs_.push_back(add_output(region_of(output)));
     positions_.resize(schedule_.steps.size(), segment.last);
     link(plan);
   }
@@ -68,7 +70,8 @@ class Planner {
     for (const auto& [dtype, shape] : ir::result_types(op, layouts)) {
       const ir::ValueId id = node.outputs[outputs.size()];
       byte_count(dtype, shape);
-      const Ints order = uses_ != nullptr ? choose_order(graph_, *uses_, node, id, shape, inputs) : row_major_order(shape.size());
+      const Ints order = uses_ != nullptr ? choose_order(graph_, *uses_, node, id, shape, inputs)
+                                          : row_major_order(shape.size());
       outputs.push_back(regions_[id] = schedule_.temporary(dense_layout(dtype, shape, order)));
     }
     cpu::lower(schedule_, op, inputs, outputs);
@@ -96,11 +99,13 @@ class Planner {
     std::vector<int> bases(schedule_.buffers.size(), 0);
     for (size_t i = 0; i < externals_.size(); ++i) bases[externals_[i]] = static_cast<int>(i) + 1;
     for (cpu::Schedule::Step& step : schedule_.steps) {
-      plan.steps_.push_back({std::move(step.kernel), plan.operands_.size(), positions_[plan.steps_.size()]});
+      plan.steps_.push_back(
+          {std::move(step.kernel), plan.operands_.size(), positions_[plan.steps_.size()]});
       for (const auto [index, offset] : step.operands) {
         Buffer& buffer = schedule_.buffers[index];
         const bool in_arena = buffer.kind == Buffer::Kind::temporary && buffer.bytes > 0;
-        plan.operands_.push_back({bases[index], offset + (in_arena ? memory.offsets[index] : 0), buffer.data});
+        plan.operands_.push_back(
+            {bases[index], offset + (in_arena ? memory.offsets[index] : 0), buffer.data});
         if (buffer.keep_alive) plan.constants_.push_back(std::move(buffer.keep_alive));
       }
     }
@@ -130,14 +135,16 @@ void Plan::run(Arrays inputs, std::span<const Array> outputs, Workspace& workspa
   for (const auto& [base, offset, constant] : operands_) {
     *operand++ = (constant != nullptr ? constant : bases[base]) + offset;
   }
-  for (const Step& step : steps_) step.kernel->run_all(workspace.operands.data() + step.first_operand);
+  for (const Step& step : steps_)
+    step.kernel->run_all(workspace.operands.data() + step.first_operand);
 }
 
 std::string Plan::describe(int position) const {
   std::string text;
   for (const Step& step : std::ranges::equal_range(steps_, position, {}, &Step::position)) {
     const int64_t tasks = step.kernel->tasks();
-    text += fmt::format("{}{}, {} task{}", text.empty() ? "" : "; ", step.kernel->describe(), tasks, tasks == 1 ? "" : "s");
+    text += fmt::format("{}{}, {} task{}", text.empty() ? "" : "; ", step.kernel->describe(), tasks,
+                        tasks == 1 ? "" : "s");
   }
   return text;
 }

@@ -58,7 +58,9 @@ Expr compute(Opcode opcode, Expr a, Expr b = {}, Expr c = {});
 Expr cast(Expr x, DType dtype);
 Expr reduce(Opcode opcode, Expr x);
 
-inline Expr where(Expr condition, Expr a, Expr b) { return compute(Opcode::where, condition, a, b); }
+inline Expr where(Expr condition, Expr a, Expr b) {
+  return compute(Opcode::where, condition, a, b);
+}
 inline Expr operator-(Expr x) { return compute(Opcode::negative, x); }
 inline Expr is_nan(Expr x) { return compute(Opcode::not_equal, x, x); }
 inline Expr sum(Expr x) { return reduce(Opcode::add, x); }

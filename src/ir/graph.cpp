@@ -19,7 +19,8 @@ Shape bound_symbols(const Node& node) {
   if (const auto* read = std::get_if<ReadSizes>(&node.op)) return read->symbols;
   Shape symbols;
   if (const auto* cond = std::get_if<Cond>(&node.op)) {
-    for (const Cond::OpenSize& open : cond->open_sizes) symbols.push_back(cond->results[open.result].shape[open.axis]);
+    for (const Cond::OpenSize& open : cond->open_sizes)
+      symbols.push_back(cond->results[open.result].shape[open.axis]);
   }
   return symbols;
 }
@@ -67,12 +68,14 @@ int Uses::only_reader(ValueId id) const {
 
 void Uses::replace(Graph& graph, int position, Node replacement) {
   Node& node = graph.nodes[position];
-  for (const ValueId id : node.inputs) readers[id].erase(std::ranges::lower_bound(readers[id], position));
+  for (const ValueId id : node.inputs)
+    readers[id].erase(std::ranges::lower_bound(readers[id], position));
   for (const ValueId id : node.outputs) writer[id] = none;
   node = std::move(replacement);
   readers.resize(graph.values.size());
   writer.resize(graph.values.size(), none);
-  for (const ValueId id : node.inputs) readers[id].insert(std::ranges::upper_bound(readers[id], position), position);
+  for (const ValueId id : node.inputs)
+    readers[id].insert(std::ranges::upper_bound(readers[id], position), position);
   for (const ValueId id : node.outputs) writer[id] = position;
 }
 

@@ -41,7 +41,9 @@ struct Graph {
   /// The array must be frozen.
   ValueId add_constant(Array array);
   const Shape& shape(ValueId id) const { return values[id].type.shape; }
-  void drop_erased_nodes() { std::erase_if(nodes, [](const Node& node) { return node.is_erased(); }); }
+  void drop_erased_nodes() {
+    std::erase_if(nodes, [](const Node& node) { return node.is_erased(); });
+  }
 };
 
 /// The named sizes that get their values when this node runs.
@@ -66,7 +68,8 @@ struct Uses {
 
   explicit Uses(const Graph& graph);
 
-  /// The one node that reads the value, however often; `none` if there are more, or it is an output.
+  /// The one node that reads the value, however often; `none` if there are more, or it is an
+  /// output.
   int only_reader(ValueId id) const;
 
   /// Puts `replacement` in place of the node at `position`, and keeps the lists true.

@@ -33,7 +33,9 @@ std::vector<TensorType> result_types(const Op& op, std::span<const Layout* const
             }
             return one(shape);
           },
-          [&](const MatMul&) { return one(detail::matmul_shape(inputs[0]->shape, inputs[1]->shape)); },
+          [&](const MatMul&) {
+            return one(detail::matmul_shape(inputs[0]->shape, inputs[1]->shape));
+          },
           [&](const Conv& conv) {
             return one(
                 detail::conv_shape(inputs[0]->shape, inputs[1]->shape, conv.window, conv.groups));
@@ -92,7 +94,9 @@ std::string name_of(const Op& op) {
           [](const Concat&) { return "concat"; },
           [](const MatMul&) { return "matmul"; },
           [](const Conv&) { return "conv"; },
-          [](const Pool& pool) { return pool.kind == Pool::Kind::maximum ? "max_pool" : "avg_pool"; },
+          [](const Pool& pool) {
+            return pool.kind == Pool::Kind::maximum ? "max_pool" : "avg_pool";
+          },
           [](const SizeValues&) { return "from_sizes"; },
           [](const ReadSizes&) { return "to_sizes"; },
           [](const Cond&) { return "cond"; },

@@ -61,9 +61,10 @@ bool take_view(const Narrow& op, Layout& layout, int64_t& offset) {
 }
 
 bool take_view(const Op& op, Layout& layout, int64_t& offset) {
-  return std::visit(Overloaded{[&](const View auto& view) { return take_view(view, layout, offset); },
-                               [](const auto&) { return false; }},
-                    op);
+  return std::visit(
+      Overloaded{[&](const View auto& view) { return take_view(view, layout, offset); },
+                 [](const auto&) { return false; }},
+      op);
 }
 
 }  // namespace plait::ir

@@ -44,7 +44,8 @@ inline DType next_cast(DType from, DType to) {
 }
 
 /// Folds with add, multiply, maximum or minimum, pairwise. Folding the columns leaves one element
-/// in each of the result's rows; folding the rows leaves one row. The operand's columns are adjacent.
+/// in each of the result's rows; folding the rows leaves one row. The operand's columns are
+/// adjacent.
 BlockKernel reduce_kernel(Opcode opcode, DType dtype, bool fold_columns);
 
 struct MoveKernels {
@@ -69,8 +70,9 @@ struct ResampleKernels {
                 int64_t taps, int64_t count);
   /// result[i] = the sum over taps t of weights[j] * row[positions[j] - origin], where j is
   /// t * tap_stride + i. Two vectors past the row's end must be readable.
-  void (*sample)(std::byte* result, const std::byte* row, const std::int32_t* positions, std::int32_t origin,
-                 const std::byte* weights, int64_t taps, int64_t tap_stride, int64_t count);
+  void (*sample)(std::byte* result, const std::byte* row, const std::int32_t* positions,
+                 std::int32_t origin, const std::byte* weights, int64_t taps, int64_t tap_stride,
+                 int64_t count);
 };
 
 const ResampleKernels& resample_kernels(DType dtype);

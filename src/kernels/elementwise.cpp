@@ -17,10 +17,10 @@ namespace {
 template <Opcode>
 struct Op;
 
-#define PLAIT_VECTOR(parameters, expression)                         \
-  template <class D, class V>                                        \
-  static HWY_INLINE auto vector([[maybe_unused]] D d, parameters) {  \
-    return expression;                                               \
+#define PLAIT_VECTOR(parameters, expression)                        \
+  template <class D, class V>                                       \
+  static HWY_INLINE auto vector([[maybe_unused]] D d, parameters) { \
+    return expression;                                              \
   }
 #define PLAIT_SCALAR(parameters, expression) \
   template <class T>                         \
@@ -30,14 +30,14 @@ struct Op;
 #define PLAIT_ONE(Type) Type a
 #define PLAIT_TWO(Type) Type a, Type b
 #define PLAIT_OP(name, ...) \
-  template <>                 \
-  struct Op<Opcode::name> {   \
-    __VA_ARGS__                     \
+  template <>               \
+  struct Op<Opcode::name> { \
+    __VA_ARGS__             \
   };
 #define PLAIT_UNARY(name, expression) PLAIT_OP(name, PLAIT_VECTOR(PLAIT_ONE(V), expression))
 #define PLAIT_BINARY(name, expression) PLAIT_OP(name, PLAIT_VECTOR(PLAIT_TWO(V), expression))
 #define PLAIT_COMPARISON(name, Compare) PLAIT_BINARY(name, to_bools(hn::DFromV<V>(), Compare(a, b)))
-#define PLAIT_FUNCTION(name, in_double) \
+#define PLAIT_FUNCTION(name, in_double)                              \
   PLAIT_OP(name, static constexpr bool vector_is_for_float32 = true; \
            PLAIT_VECTOR(PLAIT_ONE(V), name(d, a)) PLAIT_SCALAR(PLAIT_ONE(T), in_double))
 

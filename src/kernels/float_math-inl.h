@@ -109,7 +109,8 @@ HWY_INLINE V tanh(D d, V x) {
   const V square = hn::Mul(x, x);
   const V one = hn::Set(d, 1.0F);
   const V near = hn::MulAdd(  // below 0.625
-      polynomial(square, -0.333332837F, 0.133314908F, -0.0537434965F, 0.0206505861F, -0.0057170447F),
+      polynomial(square, -0.333332837F, 0.133314908F, -0.0537434965F, 0.0206505861F,
+                 -0.0057170447F),
       hn::Mul(square, size), size);
   const V far = hn::Sub(one, hn::Div(hn::Add(one, one), hn::Add(exp(d, hn::Add(size, size)), one)));
   return hn::CopySignToAbs(hn::IfThenElse(hn::Lt(size, hn::Set(d, 0.625F)), near, far), x);

@@ -13,7 +13,9 @@ HWY_BEFORE_NAMESPACE();
 namespace plait::kernels::HWY_NAMESPACE {
 namespace {
 
-constexpr Block transposed(Block block) { return {block.data, block.column_stride, block.row_stride}; }
+constexpr Block transposed(Block block) {
+  return {block.data, block.column_stride, block.row_stride};
+}
 
 template <class T>
 struct Move {
@@ -23,7 +25,8 @@ struct Move {
 
   static HWY_INLINE void copy_adjacent(T* to, const T* from, int64_t count) {
     int64_t done = 0;
-    for (; done + lanes <= count; done += lanes) hn::StoreU(hn::LoadU(D(), from + done), D(), to + done);
+    for (; done + lanes <= count; done += lanes)
+      hn::StoreU(hn::LoadU(D(), from + done), D(), to + done);
     if (const auto rest = static_cast<size_t>(count - done); rest != 0) {
       hn::StoreN(hn::LoadN(D(), from + done, rest), D(), to + done, rest);
     }
@@ -140,8 +143,8 @@ struct Move {
           bad_index = index;
           return false;
         }
-        const T* from =
-            &element<T>(blocks[1], row, column) + (index < 0 ? index + count : index) * (stride / width);
+        const T* from = &element<T>(blocks[1], row, column) +
+                        (index < 0 ? index + count : index) * (stride / width);
         T* to = &element<T>(blocks[0], row, column);
         if (run == 1) {
           *to = *from;

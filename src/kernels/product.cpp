@@ -42,7 +42,8 @@ void multiply(const ProductTile& job) {
 
 template <int RowCount, int... V>
 constexpr auto kernels_for_rows(std::integer_sequence<int, V...> /*vectors*/) {
-  return std::array<void (*)(const ProductTile&), most_product_vectors>{multiply<RowCount, V + 1>...};
+  return std::array<void (*)(const ProductTile&), most_product_vectors>{
+      multiply<RowCount, V + 1>...};
 }
 
 template <int... R>

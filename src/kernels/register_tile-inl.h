@@ -13,7 +13,8 @@
 #include "kernels/register_tile.h"
 
 // The compiler keeps a tile in registers only if every loop over it is unrolled.
-#define PLAIT_EACH(index, count) _Pragma("GCC unroll 16") for (int index = 0; (index) < (count); ++(index))
+#define PLAIT_EACH(index, count) \
+  _Pragma("GCC unroll 16") for (int index = 0; (index) < (count); ++(index))
 
 HWY_BEFORE_NAMESPACE();
 namespace plait::kernels::HWY_NAMESPACE {

@@ -63,7 +63,8 @@ struct Resample {
                                       hn::IndicesFromVec(D(), steps));
     }
     HWY_ALIGN T values[lanes] = {};
-    for (int64_t i = 0; i < std::min(count, lanes); ++i) values[i] = row[positions[i] - positions[0]];
+    for (int64_t i = 0; i < std::min(count, lanes); ++i)
+      values[i] = row[positions[i] - positions[0]];
     return hn::Load(D(), values);
   }
 
@@ -73,9 +74,10 @@ struct Resample {
     for (int64_t done = 0; done < count; done += lanes) {
       V total = hn::Zero(D());
       for (int64_t tap = 0, at = done; tap < taps; ++tap, at += tap_stride) {
-        const V values = pick(reinterpret_cast<const T*>(row), positions + at, origin, count - done);
-        total = hn::MulAdd(values, load(D(), reinterpret_cast<const T*>(weights) + at, count - done),
-                           total);
+        const V values =
+            pick(reinterpret_cast<const T*>(row), positions + at, origin, count - done);
+        total = hn::MulAdd(
+            values, load(D(), reinterpret_cast<const T*>(weights) + at, count - done), total);
       }
       store(total, result, done, count);
     }

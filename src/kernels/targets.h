@@ -19,8 +19,8 @@
 #include "base/isa.h"
 
 /// The version of `function` for the active instruction set.
-#define PLAIT_DISPATCH(function)                                                         \
-  ::plait::kernels::dispatch<decltype(&HWY_STATIC_DISPATCH(function))>(                  \
+#define PLAIT_DISPATCH(function)                                        \
+  ::plait::kernels::dispatch<decltype(&HWY_STATIC_DISPATCH(function))>( \
       {&HWY_STATIC_DISPATCH(function), HWY_CHOOSE_AVX2(function), HWY_CHOOSE_AVX3(function)})
 
 namespace plait::kernels {

@@ -42,7 +42,8 @@ HWY_INLINE void slide_tile(const WindowRun& run, int64_t pixel, int64_t channel,
   }
   if constexpr (fold == WindowFold::average) {
     const FloatVector divisor = hn::Set(Floats(), run.divisor);
-    PLAIT_EACH(p, Pixels) PLAIT_EACH(v, Vectors) tile.sums[p][v] = hn::Div(tile.sums[p][v], divisor);
+    PLAIT_EACH(p, Pixels)
+    PLAIT_EACH(v, Vectors) tile.sums[p][v] = hn::Div(tile.sums[p][v], divisor);
   }
   tile.finish(run.ends, pixel, channel);
 }
@@ -50,7 +51,8 @@ HWY_INLINE void slide_tile(const WindowRun& run, int64_t pixel, int64_t channel,
 template <WindowFold fold, int Pixels>
 HWY_NOINLINE void slide_pixels(const WindowRun& run, int64_t pixel) {
   int64_t channel = 0;
-  for (; channel + most_vectors * float_lanes <= run.channels; channel += most_vectors * float_lanes) {
+  for (; channel + most_vectors * float_lanes <= run.channels;
+       channel += most_vectors * float_lanes) {
     slide_tile<fold, Pixels, most_vectors>(run, pixel, channel, most_vectors * float_lanes);
   }
   if (most_vectors > 2 && channel + 2 * float_lanes <= run.channels) {

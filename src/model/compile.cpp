@@ -18,7 +18,8 @@ void complete_names(const char* role, std::vector<Spec>& specs) {
   for (size_t i = 0; i < specs.size(); ++i) {
     std::string& name = specs[i].name;
     if (name.empty()) name = specs.size() == 1 ? role : fmt::format("{}_{}", role, i);
-    if (!seen.insert(name).second) fail(ErrorKind::value, "two {}s are named {}", role, quote(name));
+    if (!seen.insert(name).second)
+      fail(ErrorKind::value, "two {}s are named {}", role, quote(name));
   }
 }
 
@@ -26,19 +27,22 @@ void require_plain_sizes(const Spec& spec) {
   detail::require_valid("compile", spec.shape);
   for (const Size size : spec.shape) {
     if (size.is_number() || is_symbol(size)) continue;
-    fail(ErrorKind::value, "compile: each size of an input must be a number or one name, but got {}", spec.shape);
+    fail(ErrorKind::value,
+         "compile: each size of an input must be a number or one name, but got {}", spec.shape);
   }
   if (is_static(spec.shape)) byte_count(spec.dtype, spec.shape);
 }
 
-Model import_model(std::string_view bytes, const std::filesystem::path* file, const ModelOptions& options) {
+Model import_model(std::string_view bytes, const std::filesystem::path* file,
+                   const ModelOptions& options) {
   const onnx::Imported imported = onnx::read_model(bytes, file);
   return compile(imported.function, imported.inputs, options);
 }
 
 }  // namespace
 
-Model compile(const TensorFunction& function, const std::vector<Spec>& specs, const ModelOptions& options) {
+Model compile(const TensorFunction& function, const std::vector<Spec>& specs,
+              const ModelOptions& options) {
   if (options.threads < 0 || options.threads > max_threads) {
     fail(ErrorKind::value, "expected 0 to {} threads, but got {}", max_threads, options.threads);
   }
@@ -56,10 +60,13 @@ Model compile(const TensorFunction& function, const std::vector<Spec>& specs, co
   }
   const NamedTensors results = function(inputs);
   if (!options.outputs.empty() && options.outputs.size() != results.size()) {
-    fail(ErrorKind::value, "there are {} output names for {} outputs", options.outputs.size(), results.size());
+    fail(ErrorKind::value, "there are {} output names for {} outputs", options.outputs.size(),
+         results.size());
   }
   for (const auto& [name, result] : results) {
-    state->outputs.push_back({result.dtype(), result.shape(), options.outputs.empty() ? name : options.outputs[state->outputs.size()]});
+    state->outputs.push_back(
+        {result.dtype(), result.shape(),
+         options.outputs.empty() ? name : options.outputs[state->outputs.size()]});
   }
   complete_names("output", state->outputs);
   ir::Graph graph = recording.finish(results.tensors());
@@ -73,7 +80,8 @@ Model load_model(const std::filesystem::path& path, const ModelOptions& options)
 }
 
 Model load_model(std::span<const std::byte> bytes, const ModelOptions& options) {
-  return import_model({reinterpret_cast<const char*>(bytes.data()), bytes.size()}, nullptr, options);
+  return import_model({reinterpret_cast<const char*>(bytes.data()), bytes.size()}, nullptr,
+                      options);
 }
 
 }  // namespace plait

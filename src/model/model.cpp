@@ -15,7 +15,8 @@ namespace {
 /// A runner, and the model's limit on threads, for the length of one call.
 class Call {
  public:
-  explicit Call(Model::State& model) : model_(model), runner_(model.borrow_runner()), limit_(model.options.threads) {}
+  explicit Call(Model::State& model)
+      : model_(model), runner_(model.borrow_runner()), limit_(model.options.threads) {}
   Call(const Call&) = delete;
   Call& operator=(const Call&) = delete;
   ~Call() { model_.give_back(std::move(runner_)); }
@@ -25,15 +26,20 @@ class Call {
 
   NamedTensors run() {
     NamedTensors named;
-    const auto add = [&](Tensor result) { named.add(model_.outputs[named.size()].name, std::move(result)); };
+    const auto add = [&](Tensor result) {
+      named.add(model_.outputs[named.size()].name, std::move(result));
+    };
     if (Recording::current() != nullptr && std::ranges::any_of(tensors(), &Tensor::is_recorded)) {
       std::vector<Tensor> inputs;
       for (const Tensor* input : tensors()) inputs.push_back(*input);
-      for (const Tensor& result : compiler::inline_graph(*model_.graph, inputs, bind_inputs(model_.inputs, tensors()))) add(result);
+      for (const Tensor& result :
+           compiler::inline_graph(*model_.graph, inputs, bind_inputs(model_.inputs, tensors())))
+        add(result);
       return named;
     }
     const Bindings sizes = take_inputs();
-    execute(sizes, [](size_t /*index*/, const Layout& type) { return allocate(type.dtype, type.shape); });
+    execute(sizes,
+            [](size_t /*index*/, const Layout& type) { return allocate(type.dtype, type.shape); });
     for (Array& result : runner_->outputs) add(Tensor(std::move(result)));
     return named;
   }
@@ -57,7 +63,8 @@ class Call {
   }
 
   void execute(const Bindings& sizes, const compiler::Executable::OutputMaker& make_output) {
-    model_.executable().run(runner_->inputs, sizes, runner_->workspace, make_output, runner_->outputs);
+    model_.executable().run(runner_->inputs, sizes, runner_->workspace, make_output,
+                            runner_->outputs);
   }
 
   /// The caller's own tensor, if the plan can write there as it goes.
@@ -65,8 +72,9 @@ class Call {
     const Array& target = tensors()[index]->elements("run");
     const std::string& name = model_.outputs[index].name;
     if (target.dtype != type.dtype || target.shape != type.shape) {
-      fail(target.dtype != type.dtype ? ErrorKind::type : ErrorKind::value, "output {} must be {}{}, but is {}{}",
-           quote(name), type.dtype, type.shape, target.dtype, target.shape);
+      fail(target.dtype != type.dtype ? ErrorKind::type : ErrorKind::value,
+           "output {} must be {}{}, but is {}{}", quote(name), type.dtype, type.shape, target.dtype,
+           target.shape);
     }
     if (target.read_only) fail(ErrorKind::value, "output {} is read-only", quote(name));
     const auto overlaps = [&](const Array* other) { return may_overlap(*other, target); };
@@ -83,27 +91,32 @@ class Call {
 };
 
 /// The plan for row-major inputs, or null if a named size has no value.
-std::shared_ptr<const compiler::Plan> plan_for(Model::State& model, const Model::NamedSizes& values) {
+std::shared_ptr<const compiler::Plan> plan_for(Model::State& model,
+                                               const Model::NamedSizes& values) {
   Shape symbols;
   for (const Spec& input : model.inputs) {
     for (const Size size : input.shape) collect_symbols(size, symbols);
   }
   for (const auto& [name, value] : values) {
     if (!contains(symbols, name)) {
-      fail(ErrorKind::value, "the model has no size named {}. Its named sizes are {}", quote(name), symbols);
+      fail(ErrorKind::value, "the model has no size named {}. Its named sizes are {}", quote(name),
+           symbols);
     }
-    if (value < 0) fail(ErrorKind::value, "the size {} must not be negative, but is {}", quote(name), value);
+    if (value < 0)
+      fail(ErrorKind::value, "the size {} must not be negative, but is {}", quote(name), value);
   }
   const ThreadLimit limit(model.options.threads);
   const compiler::Executable& executable = model.executable();
   Bindings sizes;
   for (const Size symbol : symbols) {
-    const auto found = std::ranges::find(values, to_string(symbol), &Model::NamedSizes::value_type::first);
+    const auto found =
+        std::ranges::find(values, to_string(symbol), &Model::NamedSizes::value_type::first);
     if (found == values.end()) return nullptr;
     sizes.bind(symbol, found->second);
   }
   std::vector<Layout> layouts;
-  for (const Spec& input : model.inputs) layouts.push_back(dense_layout(input.dtype, sizes(input.shape)));
+  for (const Spec& input : model.inputs)
+    layouts.push_back(dense_layout(input.dtype, sizes(input.shape)));
   std::vector<const Layout*> inputs;
   for (const Layout& layout : layouts) inputs.push_back(&layout);
   return executable.prepare(inputs, sizes);

@@ -10,7 +10,8 @@ const compiler::Executable& Model::State::executable() {
   if (!executable_) {
     shared_.chooses_layouts = options.optimize;
     executable_ = std::make_unique<compiler::Executable>(
-        options.optimize ? std::make_shared<const ir::Graph>(compiler::optimize(*graph)) : graph, shared_);
+        options.optimize ? std::make_shared<const ir::Graph>(compiler::optimize(*graph)) : graph,
+        shared_);
     compiled_.store(true, std::memory_order_release);
   }
   return *executable_;

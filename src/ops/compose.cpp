@@ -31,11 +31,15 @@ Tensor along_axis(const Tensor& vector, size_t trailing) {
   return reshape(vector, shape);
 }
 
-void require_rank(const char* op, const char* argument, const Tensor& x, size_t least, size_t most) {
+void require_rank(const char* op, const char* argument, const Tensor& x, size_t least,
+                  size_t most) {
   require_defined(op, x);
   if (x.ndim() >= least && x.ndim() <= most) return;
-  const std::string range = least == most ? "" : most == max_rank ? " or more" : fmt::format(" to {}", most);
-  fail(ErrorKind::value, "{}: expected {} to have {}{} axes, but its shape is {}", op, argument, least, range, x.shape());
+  const std::string range = least == most      ? ""
+                            : most == max_rank ? " or more"
+                                               : fmt::format(" to {}", most);
+  fail(ErrorKind::value, "{}: expected {} to have {}{} axes, but its shape is {}", op, argument,
+       least, range, x.shape());
 }
 
 }  // namespace plait

@@ -54,16 +54,19 @@ Tensor compose(const Composition& op, Body body, const Tensor& x, const Paramete
   const ir::ProgramRef& program = cached_program(x.dtype(), [&](ir::Builder& builder) {
     const ir::Expr value = [&]<size_t... I>(std::index_sequence<I...>) {
       return body(cast(builder.load(0, x.dtype()), wide), builder.load(I + 1, wide)...);
-    }(std::index_sequence_for<Parameters...>());
+    }
+    (std::index_sequence_for<Parameters...>());
     return builder.finish(op.name, {{cast(value, result), op.shrinks}});
   });
   [[maybe_unused]] const auto address = [](const Tensor& tensor) { return &tensor; };
-  return apply_program(op.name, program, {&x, address(as_tensor(op.name, parameters, wide))...}, op.reduced);
+  return apply_program(op.name, program, {&x, address(as_tensor(op.name, parameters, wide))...},
+                       op.reduced);
 }
 
 /// A view of a vector as [size, 1, 1, ...], to broadcast along the axis that has `trailing` more.
 Tensor along_axis(const Tensor& vector, size_t trailing);
 
-void require_rank(const char* op, const char* argument, const Tensor& x, size_t least, size_t most = max_rank);
+void require_rank(const char* op, const char* argument, const Tensor& x, size_t least,
+                  size_t most = max_rank);
 
 }  // namespace plait

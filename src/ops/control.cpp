@@ -12,7 +12,8 @@ thread_local int nesting = 0;
 
 struct Nested {
   Nested() {
-    if (nesting == deepest_nesting) fail(ErrorKind::unsupported, "cond: branches nest more than {} deep", deepest_nesting);
+    if (nesting == deepest_nesting)
+      fail(ErrorKind::unsupported, "cond: branches nest more than {} deep", deepest_nesting);
     ++nesting;
   }
   Nested(const Nested&) = delete;
@@ -24,7 +25,8 @@ void merge_result_types(ir::Cond& op) {
   const ir::Graph& first = *op.branches[0];
   const ir::Graph& second = *op.branches[1];
   if (first.outputs.size() != second.outputs.size()) {
-    fail(ErrorKind::value, "cond: the branches give {} and {} tensors", first.outputs.size(), second.outputs.size());
+    fail(ErrorKind::value, "cond: the branches give {} and {} tensors", first.outputs.size(),
+         second.outputs.size());
   }
   for (size_t i = 0; i < first.outputs.size(); ++i) {
     ir::TensorType type = first.values[first.outputs[i]].type;
@@ -45,10 +47,11 @@ void merge_result_types(ir::Cond& op) {
 
 }  // namespace
 
-NamedTensors cond(const Tensor& predicate, const TensorFunction& if_true, const TensorFunction& if_false,
-                  const std::vector<Tensor>& operands) {
+NamedTensors cond(const Tensor& predicate, const TensorFunction& if_true,
+                  const TensorFunction& if_false, const std::vector<Tensor>& operands) {
   require_defined("cond", predicate);
-  detail::require_equal(predicate.size(), 1, {"cond", "a predicate with one element", &predicate.shape()});
+  detail::require_equal(predicate.size(), 1,
+                        {"cond", "a predicate with one element", &predicate.shape()});
   const Nested depth;
   if (!predicate.is_recorded() || Recording::current() == nullptr) {
     return (predicate.item<bool>() ? if_true : if_false)(operands);
@@ -64,7 +67,8 @@ NamedTensors cond(const Tensor& predicate, const TensorFunction& if_true, const 
     inputs.insert(inputs.end(), recording.captured().begin(), recording.captured().end());
   }
   merge_result_types(op);
-  const std::vector<Tensor> outputs = Recording::current()->add_node(op, pointers_to(inputs), op.results);
+  const std::vector<Tensor> outputs =
+      Recording::current()->add_node(op, pointers_to(inputs), op.results);
   NamedTensors results;
   for (const auto& entry : named) results.add(entry.first, outputs[results.size()]);
   return results;

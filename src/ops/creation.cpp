@@ -10,7 +10,9 @@
 namespace plait {
 namespace {
 
-DType default_type(const Scalar& value) { return value.dtype() == float64 ? float32 : value.dtype(); }
+DType default_type(const Scalar& value) {
+  return value.dtype() == float64 ? float32 : value.dtype();
+}
 
 bool fits(const Scalar& value, DType dtype) {
   if (value.dtype() == uint64) return dtype == uint64;
@@ -24,7 +26,8 @@ Layout strided_layout(DType dtype, const Shape& shape, const Ints& strides) {
   byte_count(dtype, shape);
   if (strides.empty()) return dense_layout(dtype, shape);
   if (strides.size() != shape.size()) {
-    fail(ErrorKind::value, "wrap: expected one stride for each axis of {}, but got {}", shape, strides);
+    fail(ErrorKind::value, "wrap: expected one stride for each axis of {}, but got {}", shape,
+         strides);
   }
   return {dtype, shape, strides};
 }
@@ -68,13 +71,16 @@ Tensor ones_like(const Tensor& x, std::optional<DType> dtype) {
   return ones(x.shape(), dtype.value_or(x.dtype()));
 }
 
-Tensor arange(const Scalar& start, const Scalar& stop, const Scalar& step, std::optional<DType> dtype) {
-  const bool integers = start.dtype() != float64 && stop.dtype() != float64 && step.dtype() != float64;
+Tensor arange(const Scalar& start, const Scalar& stop, const Scalar& step,
+              std::optional<DType> dtype) {
+  const bool integers =
+      start.dtype() != float64 && stop.dtype() != float64 && step.dtype() != float64;
   const DType wide = integers ? int64 : float64;
   const DType result = dtype.value_or(integers ? int64 : float32);
   const size_t key = 2 * static_cast<size_t>(result) + (integers ? 1 : 0);
   const auto& program = cached_program<2 * all_dtypes.size()>(key, [&](ir::Builder& builder) {
-    const ir::Expr value = cast(builder.position(0), wide) * builder.load(1, wide) + builder.load(0, wide);
+    const ir::Expr value =
+        cast(builder.position(0), wide) * builder.load(1, wide) + builder.load(0, wide);
     return builder.finish("arange", cast(value, result));
   });
   const Tensor first = asarray(start, wide);
@@ -93,7 +99,8 @@ Tensor wrap(Borrowed memory) {
   if (!is_empty(layout)) {
     if (data == nullptr) fail(ErrorKind::value, "wrap: the pointer is null");
     if (reinterpret_cast<std::uintptr_t>(data) % itemsize(memory.dtype) != 0) {
-      fail(ErrorKind::value, "wrap: {} elements must lie at a multiple of {} bytes", memory.dtype, itemsize(memory.dtype));
+      fail(ErrorKind::value, "wrap: {} elements must lie at a multiple of {} bytes", memory.dtype,
+           itemsize(memory.dtype));
     }
   }
   // Elements that several indices share cannot be written in any sensible order.
@@ -117,7 +124,8 @@ Tensor asarray(const Scalar& value, std::optional<DType> dtype) {
   if (value.is_symbolic()) return astype(size_tensor({int64, {}}, {value.size()}), type);
   if (is_integer(type) && value.dtype() == float64) return astype(asarray(value, float64), type);
   if (is_integer(type) && !fits(value, type)) {
-    fail(ErrorKind::value, "the integer {} is out of range for {}", to_string(asarray(value)), type);
+    fail(ErrorKind::value, "the integer {} is out of range for {}", to_string(asarray(value)),
+         type);
   }
   Array array = allocate(type, {});
   write_element(type, array.data, value);
@@ -128,16 +136,19 @@ Tensor from_sizes(const Shape& sizes) { return size_tensor({int64, {sizes.size()
 
 Shape to_sizes(const Tensor& x) {
   require_defined("to_sizes", x);
-  if (is_floating(x.dtype())) fail(ErrorKind::type, "expected integers for sizes, but got {}", x.dtype());
+  if (is_floating(x.dtype()))
+    fail(ErrorKind::type, "expected integers for sizes, but got {}", x.dtype());
   if (!x.is_recorded()) return x.to_vector<int64_t>();
   if (const std::optional<Shape> known = known_elements(x)) return *known;
   if (!x.size().is_number() || x.size() > 2 * max_rank) {
-    fail(ErrorKind::unsupported, "a list of sizes must be short and of a fixed length, but has shape {}", x.shape());
+    fail(ErrorKind::unsupported,
+         "a list of sizes must be short and of a fixed length, but has shape {}", x.shape());
   }
   const Tensor wide = astype(x, int64);
   if (Recording::current() == nullptr) x.elements("to_sizes");
   Shape symbols;
-  while (symbols.size() < x.size()) symbols.push_back(signed_symbol(Recording::current()->fresh_name()));
+  while (symbols.size() < x.size())
+    symbols.push_back(signed_symbol(Recording::current()->fresh_name()));
   apply_all(ir::ReadSizes{symbols}, std::array{&wide});
   return symbols;
 }

@@ -32,7 +32,8 @@ DType common_type(const Operand& a, const Operand& b) {
 class Typed {
  public:
   Typed(const char* op, const Operand& operand, DType dtype) : tensor_(operand.tensor()) {
-    if (tensor_ == nullptr || tensor_->dtype() != dtype) tensor_ = &made_.emplace(as_tensor(op, operand, dtype));
+    if (tensor_ == nullptr || tensor_->dtype() != dtype)
+      tensor_ = &made_.emplace(as_tensor(op, operand, dtype));
   }
   Typed(const Typed&) = delete;
   Typed& operator=(const Typed&) = delete;
@@ -52,7 +53,8 @@ const ir::ProgramRef& opcode_program(Opcode opcode, DType dtype) {
     for (int i = 0; i < info(opcode).operands; ++i) {
       operands[i] = builder.load(i, opcode == Opcode::where && i == 0 ? bool_ : dtype);
     }
-    return builder.finish(info(opcode).name, compute(opcode, operands[0], operands[1], operands[2]));
+    return builder.finish(info(opcode).name,
+                          compute(opcode, operands[0], operands[1], operands[2]));
   });
 }
 
@@ -71,7 +73,8 @@ DType working_type(Opcode opcode, DType dtype) {
 
 Tensor binary_in(DType dtype, Opcode opcode, const Operand& a, const Operand& b) {
   const char* name = info(opcode).name;
-  return apply_program(name, opcode_program(opcode, dtype), {Typed(name, a, dtype).get(), Typed(name, b, dtype).get()});
+  return apply_program(name, opcode_program(opcode, dtype),
+                       {Typed(name, a, dtype).get(), Typed(name, b, dtype).get()});
 }
 
 /// An integer that does not fit the tensor's type still compares rightly with it.
@@ -102,7 +105,8 @@ Tensor rounded(Opcode opcode, const Tensor& x) {
 std::optional<double> plain_exponent(const Tensor& base, const Operand& exponent) {
   const Tensor* tensor = exponent.tensor();
   if (tensor == nullptr) {
-    return exponent.scalar().is_symbolic() ? std::nullopt : std::optional(exponent.scalar().as<double>());
+    return exponent.scalar().is_symbolic() ? std::nullopt
+                                           : std::optional(exponent.scalar().as<double>());
   }
   const bool plain = !tensor->is_recorded() && tensor->size() == 1 && tensor->ndim() <= base.ndim();
   return plain ? std::optional(tensor->item<double>()) : std::nullopt;
@@ -170,7 +174,8 @@ PLAIT_BINARY(logical_xor, binary_in(bool_, Opcode::bitwise_xor, x1, x2))
 Tensor square(const Tensor& x) { return multiply(x, x); }
 Tensor reciprocal(const Tensor& x) { return divide(1, x); }
 Tensor rsqrt(const Tensor& x) {
-  return compose({"rsqrt"}, [](Expr value) { return 1 / sqrt(value); }, x);
+  return compose(
+      {"rsqrt"}, [](Expr value) { return 1 / sqrt(value); }, x);
 }
 Tensor isnan(const Tensor& x) { return not_equal(x, x); }
 Tensor isinf(const Tensor& x) {
@@ -183,7 +188,9 @@ Tensor pow(const Operand& x1, const Operand& x2) {
   if (base != nullptr && is_floating(base->dtype()) && common_type(x1, x2) == base->dtype()) {
     const std::optional<double> exponent = plain_exponent(*base, x2);
     if (exponent == 2) return square(*base);
-    if (exponent == 3) return compose({"cube"}, [](Expr x) { return x * x * x; }, *base);
+    if (exponent == 3)
+      return compose(
+          {"cube"}, [](Expr x) { return x * x * x; }, *base);
     if (exponent == -1) return reciprocal(*base);
     if (exponent == 0.5) {
       // Unlike a root, a power is +0 at -0, and infinity at -infinity.
@@ -210,7 +217,8 @@ Tensor clip(const Tensor& x, const std::optional<Operand>& min, const std::optio
     const Expr raised = maximum(builder.load(0, dtype), builder.load(1, dtype));
     return builder.finish("clip", minimum(raised, builder.load(2, dtype)));
   });
-  return apply_program("clip", program, {&x, Typed("clip", *min, dtype).get(), Typed("clip", *max, dtype).get()});
+  return apply_program("clip", program,
+                       {&x, Typed("clip", *min, dtype).get(), Typed("clip", *max, dtype).get()});
 }
 
 }  // namespace plait

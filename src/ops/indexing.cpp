@@ -16,7 +16,8 @@ using detail::normalize_axis;
 Size resolve_position(const char* op, Size position, const Shape& shape, size_t axis) {
   const Size size = shape[axis];
   if (position.is_number() && size.is_number() && (position < -size || position >= size)) {
-    fail(ErrorKind::index, "{}: index {} is out of range for axis {} of shape {}", op, position, axis, shape);
+    fail(ErrorKind::index, "{}: index {} is out of range for axis {} of shape {}", op, position,
+         axis, shape);
   }
   const Size resolved = position + detail::is_negative(position) * size;
   const detail::Why why{op, "an index within the axis", &shape};
@@ -26,7 +27,8 @@ Size resolve_position(const char* op, Size position, const Shape& shape, size_t 
 }
 
 Tensor stretched(const Tensor& x, size_t axis, const detail::Stretch& stretch) {
-  const bool whole = stretch.first.is(0) && same(stretch.count, x.shape()[axis]) && stretch.step == 1;
+  const bool whole =
+      stretch.first.is(0) && same(stretch.count, x.shape()[axis]) && stretch.step == 1;
   return whole ? x : apply_view(ir::Narrow{axis, stretch}, x);
 }
 
@@ -37,12 +39,14 @@ Tensor gather(const char* op, const Tensor& source, const Tensor& indices) {
     fail(ErrorKind::type, "{}: expected integer indices, but got {}", op, indices.dtype());
   }
   // The largest uint64 indices would otherwise wrap around to valid negative ones.
-  const Tensor wide = astype(indices.dtype() == uint64 ? minimum(indices, INT64_MAX) : indices, int64);
+  const Tensor wide =
+      astype(indices.dtype() == uint64 ? minimum(indices, INT64_MAX) : indices, int64);
   const ir::ProgramRef& program = cached_program(source.dtype(), [&](ir::Builder& builder) {
     return builder.finish("take", builder.gather(0, source.dtype(), builder.load(1, int64)));
   });
   const Shape others = source.shape().part(0, source.ndim() - 1);
-  return apply(ir::Tile{program, detail::broadcast_shape(op, others, indices.shape())}, {&source, &wide});
+  return apply(ir::Tile{program, detail::broadcast_shape(op, others, indices.shape())},
+               {&source, &wide});
 }
 
 /// A view of `x` with `axis` moved to the end, and `count` axes of size 1 in its place.
@@ -66,7 +70,9 @@ Tensor diagonal_offsets(const char* op, const Tensor& x) {
 Tensor index(const Tensor& x, std::span<const Index> entries) {
   using Kind = Index::Kind;
   require_defined("index", x);
-  const auto count = [&](Kind kind) { return static_cast<size_t>(std::ranges::count(entries, kind, &Index::kind)); };
+  const auto count = [&](Kind kind) {
+    return static_cast<size_t>(std::ranges::count(entries, kind, &Index::kind));
+  };
   const size_t indexed = count(Kind::position) + count(Kind::slice);
   if (indexed > x.ndim()) {
     fail(ErrorKind::index, "index: {} indices are too many for shape {}", indexed, x.shape());
@@ -124,7 +130,11 @@ Tensor take_along_axis(const Tensor& x, const Tensor& indices, int64_t axis) {
   return gather("take_along_axis", gather_source(x, own, 1), indices);
 }
 
-Tensor tril(const Tensor& x, const Operand& k) { return where(diagonal_offsets("tril", x) <= k, x, false); }
-Tensor triu(const Tensor& x, const Operand& k) { return where(diagonal_offsets("triu", x) >= k, x, false); }
+Tensor tril(const Tensor& x, const Operand& k) {
+  return where(diagonal_offsets("tril", x) <= k, x, false);
+}
+Tensor triu(const Tensor& x, const Operand& k) {
+  return where(diagonal_offsets("triu", x) >= k, x, false);
+}
 
 }  // namespace plait

@@ -16,9 +16,13 @@ Tensor astype(const Tensor& x, DType dtype) {
   return apply(ir::Tile{ir::cast_program(x.dtype(), dtype), x.shape()}, {&x});
 }
 
-Tensor copy(const Tensor& x) { return apply(ir::Tile{ir::copy_program(x.dtype()), x.shape()}, {&x}); }
+Tensor copy(const Tensor& x) {
+  return apply(ir::Tile{ir::copy_program(x.dtype()), x.shape()}, {&x});
+}
 
-Tensor ascontiguousarray(const Tensor& x) { return x.is_recorded() || x.is_contiguous() ? x : copy(x); }
+Tensor ascontiguousarray(const Tensor& x) {
+  return x.is_recorded() || x.is_contiguous() ? x : copy(x);
+}
 
 Tensor reshape(const Tensor& x, const Shape& shape) {
   const ir::Reshape view{detail::reshaped(x.shape(), shape)};
@@ -52,13 +56,15 @@ Tensor squeeze(const Tensor& x, const Axes& axis) {
   for (size_t i = 0; i < x.ndim(); ++i) {
     const Size size = x.shape()[i];
     if (has_axis(named, i) && (!axis.is_all() || size.is(1))) {
-      detail::require_equal(size, 1, {"squeeze", "a size of 1 on each axis that it removes", &x.shape()});
+      detail::require_equal(size, 1,
+                            {"squeeze", "a size of 1 on each axis that it removes", &x.shape()});
       continue;
     }
     if (axis.is_all() && !size.is_number()) {
       // The result's rank is fixed now, so the size must not turn out to be 1.
-      detail::require_at_least(larger(size - 1, 1 - size), 1,
-                               {"squeeze", "explicit axes where a named size may be 1", &x.shape()});
+      detail::require_at_least(
+          larger(size - 1, 1 - size), 1,
+          {"squeeze", "explicit axes where a named size may be 1", &x.shape()});
     }
     shape.push_back(size);
   }
@@ -67,7 +73,8 @@ Tensor squeeze(const Tensor& x, const Axes& axis) {
 
 Tensor permute_dims(const Tensor& x, const Ints& axes) {
   if (axes.size() != x.ndim()) {
-    fail(ErrorKind::value, "permute_dims: expected one entry for each axis of {}, but got {}", x.shape(), axes);
+    fail(ErrorKind::value, "permute_dims: expected one entry for each axis of {}, but got {}",
+         x.shape(), axes);
   }
   detail::axis_mask("permute_dims", axes, x.ndim());
   ir::Permute view{axes};
@@ -77,7 +84,8 @@ Tensor permute_dims(const Tensor& x, const Ints& axes) {
 
 Tensor swapaxes(const Tensor& x, int64_t axis1, int64_t axis2) {
   Ints order = row_major_order(x.ndim());
-  std::swap(order[normalize_axis("swapaxes", axis1, x.ndim())], order[normalize_axis("swapaxes", axis2, x.ndim())]);
+  std::swap(order[normalize_axis("swapaxes", axis1, x.ndim())],
+            order[normalize_axis("swapaxes", axis2, x.ndim())]);
   return permute_dims(x, order);
 }
 
@@ -89,7 +97,9 @@ Tensor matrix_transpose(const Tensor& x) {
 Tensor broadcast_to(const Tensor& x, const Shape& shape) {
   detail::require_valid("broadcast_to", shape);
   if (is_static(shape)) byte_count(x.dtype(), shape);
-  detail::require_broadcasts_to(x.shape(), shape, {"broadcast_to", "a shape that the tensor broadcasts to", &x.shape(), &shape});
+  detail::require_broadcasts_to(
+      x.shape(), shape,
+      {"broadcast_to", "a shape that the tensor broadcasts to", &x.shape(), &shape});
   return x.is_recorded() && same(x.shape(), shape) ? x : apply_view(ir::Broadcast{shape}, x);
 }
 
@@ -97,7 +107,8 @@ Tensor flip(const Tensor& x, const Axes& axis) {
   const ir::AxisMask flipped = axis.mask("flip", x.ndim());
   Tensor result = x;
   for (size_t i = 0; i < x.ndim(); ++i) {
-    if (has_axis(flipped, i)) result = apply_view(ir::Narrow{i, {x.shape()[i] - 1, x.shape()[i], -1}}, result);
+    if (has_axis(flipped, i))
+      result = apply_view(ir::Narrow{i, {x.shape()[i] - 1, x.shape()[i], -1}}, result);
   }
   return result;
 }
@@ -126,10 +137,12 @@ std::vector<Tensor> split_sizes(const Tensor& x, const Shape& lengths, int64_t a
   const Size size = x.shape()[normalize_axis("split_sizes", axis, x.ndim())];
   Size total = 0;
   for (const Size length : lengths) total += length;
-  detail::require_equal(total, size, {"split_sizes", "lengths that add up to the axis", &lengths, &x.shape()});
+  detail::require_equal(total, size,
+                        {"split_sizes", "lengths that add up to the axis", &lengths, &x.shape()});
   std::vector<Tensor> parts;
   Size first = 0;
-  for (const Size length : lengths) parts.push_back(narrow(x, axis, std::exchange(first, first + length), length));
+  for (const Size length : lengths)
+    parts.push_back(narrow(x, axis, std::exchange(first, first + length), length));
   return parts;
 }
 

@@ -8,7 +8,9 @@ namespace {
 
 using ir::Expr;
 
-Operand or_else(const Tensor& tensor, int absent) { return tensor.defined() ? Operand(tensor) : Operand(absent); }
+Operand or_else(const Tensor& tensor, int absent) {
+  return tensor.defined() ? Operand(tensor) : Operand(absent);
+}
 
 /// The variance comes from the centred values, so nothing cancels.
 Expr standardize(Expr x, Expr weight, Expr bias, Expr eps) {
@@ -18,8 +20,9 @@ Expr standardize(Expr x, Expr weight, Expr bias, Expr eps) {
 
 void require_per_channel(const char* op, const Tensor& input, const Tensor& vector) {
   if (!vector.defined()) return;
-  detail::require_equal(vector.shape(), {input.shape(1)},
-                        {op, "parameters with one entry for each channel", &input.shape(), &vector.shape()});
+  detail::require_equal(
+      vector.shape(), {input.shape(1)},
+      {op, "parameters with one entry for each channel", &input.shape(), &vector.shape()});
 }
 
 }  // namespace
@@ -34,29 +37,35 @@ Tensor batch_norm(const Tensor& input, const Tensor& running_mean, const Tensor&
   const Tensor scale = or_else(weight, 1) / sqrt(as_tensor("batch_norm", running_var, wide) + eps);
   const Tensor shift = or_else(bias, 0) - as_tensor("batch_norm", running_mean, wide) * scale;
   const size_t trailing = input.ndim() - 2;
-  return compose({"batch_norm"}, [](Expr x, Expr factor, Expr term) { return x * factor + term; }, input,
-                 along_axis(scale, trailing), along_axis(shift, trailing));
+  return compose(
+      {"batch_norm"}, [](Expr x, Expr factor, Expr term) { return x * factor + term; }, input,
+      along_axis(scale, trailing), along_axis(shift, trailing));
 }
 
 Tensor layer_norm(const Tensor& input, const Shape& normalized_shape, const Tensor& weight,
                   const Tensor& bias, double eps) {
-  const detail::Why why{"layer_norm", "an input that ends with the normalized shape", &input.shape(), &normalized_shape};
+  const detail::Why why{"layer_norm", "an input that ends with the normalized shape",
+                        &input.shape(), &normalized_shape};
   detail::require(normalized_shape.size() <= input.ndim(), why);
   const size_t first = input.ndim() - normalized_shape.size();
   detail::require_equal(input.shape().part(first, input.ndim()), normalized_shape, why);
   for (const Tensor* parameter : {&weight, &bias}) {
     detail::require_broadcasts_to(parameter->shape(), input.shape(),
-                                  {"layer_norm", "a weight and a bias that broadcast to the input", &parameter->shape(), &input.shape()});
+                                  {"layer_norm", "a weight and a bias that broadcast to the input",
+                                   &parameter->shape(), &input.shape()});
   }
   const ir::AxisMask axes = detail::axis_bit(input.ndim()) - detail::axis_bit(first);
-  return compose({"layer_norm", axes}, [](auto... values) { return standardize(values...); }, input,
-                 or_else(weight, 1), or_else(bias, 0), eps);
+  return compose(
+      {"layer_norm", axes}, [](auto... values) { return standardize(values...); }, input,
+      or_else(weight, 1), or_else(bias, 0), eps);
 }
 
-Tensor group_norm(const Tensor& input, Size num_groups, const Tensor& weight, const Tensor& bias, double eps) {
+Tensor group_norm(const Tensor& input, Size num_groups, const Tensor& weight, const Tensor& bias,
+                  double eps) {
   require_rank("group_norm", "input", input, 2);
   const Shape groups = {num_groups};
-  const detail::Why why{"group_norm", "channels that divide into the groups", &input.shape(), &groups};
+  const detail::Why why{"group_norm", "channels that divide into the groups", &input.shape(),
+                        &groups};
   detail::require_at_least(num_groups, 1, why);
   detail::require_equal(input.shape(1) % num_groups, 0, why);
   Shape grouped = input.shape();
@@ -69,9 +78,11 @@ Tensor group_norm(const Tensor& input, Size num_groups, const Tensor& weight, co
     return vector.defined() ? reshape(vector, per_channel) : vector;
   };
   const ir::AxisMask axes = detail::axis_bit(grouped.size()) - detail::axis_bit(2);
-  return reshape(compose({"group_norm", axes}, [](auto... values) { return standardize(values...); },
-                         reshape(input, grouped), or_else(spread(weight), 1), or_else(spread(bias), 0), eps),
-                 input.shape());
+  return reshape(
+      compose(
+          {"group_norm", axes}, [](auto... values) { return standardize(values...); },
+          reshape(input, grouped), or_else(spread(weight), 1), or_else(spread(bias), 0), eps),
+      input.shape());
 }
 
 }  // namespace plait::nn

@@ -9,10 +9,12 @@
 
 namespace plait {
 
-Tensor pad(const Tensor& x, const std::vector<PadWidth>& pad_width, PadMode mode, const Operand& constant_values) {
+Tensor pad(const Tensor& x, const std::vector<PadWidth>& pad_width, PadMode mode,
+           const Operand& constant_values) {
   require_defined("pad", x);
   if (pad_width.size() != x.ndim()) {
-    fail(ErrorKind::value, "pad: expected one pair of widths for each axis of {}, but got {}", x.shape(), pad_width.size());
+    fail(ErrorKind::value, "pad: expected one pair of widths for each axis of {}, but got {}",
+         x.shape(), pad_width.size());
   }
   ir::Tile tile;
   for (size_t axis = 0; axis < x.ndim(); ++axis) {
@@ -32,7 +34,8 @@ Tensor pad(const Tensor& x, const std::vector<PadWidth>& pad_width, PadMode mode
     const auto [before, after] = pad_width[axis];
     const Size size = x.shape()[axis];
     if (before.is(0) && after.is(0)) continue;
-    detail::require_at_least(size, 1, {"pad", "no empty axis among those that it pads", &x.shape()});
+    detail::require_at_least(size, 1,
+                             {"pad", "no empty axis among those that it pads", &x.shape()});
     tile.maps.push_back({0, axis, size, tile.domain[axis], ir::AxisMap::Pad{before, mode}});
     if (mode != PadMode::constant) continue;
     const Tensor source = arange(-before, size + after);
@@ -45,10 +48,12 @@ Tensor pad(const Tensor& x, const std::vector<PadWidth>& pad_width, PadMode mode
 }
 
 Tensor nn::pad(const Tensor& input, const Shape& pad, PadMode mode, const Scalar& value) {
-  detail::require(pad.size() % 2 == 0 && pad.size() <= 2 * input.ndim(),
-                  {"pad", "a pair of widths for each of the input's last axes", &pad, &input.shape()});
+  detail::require(
+      pad.size() % 2 == 0 && pad.size() <= 2 * input.ndim(),
+      {"pad", "a pair of widths for each of the input's last axes", &pad, &input.shape()});
   std::vector<PadWidth> widths(input.ndim());
-  for (size_t i = 0; 2 * i < pad.size(); ++i) widths[input.ndim() - 1 - i] = {pad[2 * i], pad[2 * i + 1]};
+  for (size_t i = 0; 2 * i < pad.size(); ++i)
+    widths[input.ndim() - 1 - i] = {pad[2 * i], pad[2 * i + 1]};
   return plait::pad(input, widths, mode, value);
 }
 

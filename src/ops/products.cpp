@@ -13,11 +13,14 @@ Tensor sum_of_products(const Tensor& a, const Tensor& b, const Shape& shape) {
   const ir::ProgramRef& program = cached_program(dtype, [&](ir::Builder& builder) {
     const ir::Expr term = compute(dtype == bool_ ? Opcode::bitwise_and : Opcode::multiply,
                                   builder.load(0, dtype), builder.load(1, dtype));
-    return builder.finish("matmul", {{reduce(dtype == bool_ ? Opcode::maximum : Opcode::add, term), true}});
+    return builder.finish("matmul",
+                          {{reduce(dtype == bool_ ? Opcode::maximum : Opcode::add, term), true}});
   });
   const Tensor rows = expand_dims(a, -1);
   const Tensor columns = expand_dims(b, -3);
-  return reshape(apply_program("matmul", program, {&rows, &columns}, detail::axis_bit(shape.size() - 1)), shape);
+  return reshape(
+      apply_program("matmul", program, {&rows, &columns}, detail::axis_bit(shape.size() - 1)),
+      shape);
 }
 
 /// For matrices. `bias` is absent, or has one term for each column.
@@ -55,10 +58,12 @@ Tensor matmul(const Tensor& x1, const Tensor& x2) { return product("matmul", x1,
 Tensor nn::linear(const Tensor& input, const Tensor& weight, const Tensor& bias) {
   require_rank("linear", "input", input, 1);
   require_rank("linear", "weight", weight, 2, 2);
-  detail::require_equal(input.shape(-1), weight.shape(1),
-                        {"linear", "an input whose last size is the weight's", &input.shape(), &weight.shape()});
+  detail::require_equal(
+      input.shape(-1), weight.shape(1),
+      {"linear", "an input whose last size is the weight's", &input.shape(), &weight.shape()});
   const bool per_column = !bias.defined() || same(bias.shape(), {weight.shape(0)});
-  const Tensor result = product("linear", input, matrix_transpose(weight), per_column ? bias : Tensor());
+  const Tensor result =
+      product("linear", input, matrix_transpose(weight), per_column ? bias : Tensor());
   return per_column ? result : result + bias;
 }
 

@@ -11,7 +11,8 @@ using ir::AxisMask;
 using ir::Expr;
 
 Tensor shrunk(const Tensor& kept, AxisMask axes, bool keepdims) {
-  return keepdims ? kept : apply_view(ir::Reshape{detail::reduced_shape(kept.shape(), axes, false)}, kept);
+  return keepdims ? kept
+                  : apply_view(ir::Reshape{detail::reduced_shape(kept.shape(), axes, false)}, kept);
 }
 
 /// `body` takes the elements as they are stored, and must capture nothing.
@@ -28,28 +29,34 @@ AxisMask filled_axes(const char* op, const Tensor& x, const Axes& axis) {
   const AxisMask axes = axis.mask(op, x.ndim());
   for (size_t i = 0; i < x.ndim(); ++i) {
     if (!detail::has_axis(axes, i)) continue;
-    detail::require_at_least(x.shape()[i], 1, {op, "no empty axis among those that it reduces", &x.shape()});
+    detail::require_at_least(x.shape()[i], 1,
+                             {op, "no empty axis among those that it reduces", &x.shape()});
   }
   return axes;
 }
 
-Expr widened(Expr x) { return is_floating(x.dtype()) ? x : cast(x, is_unsigned(x.dtype()) ? uint64 : int64); }
+Expr widened(Expr x) {
+  return is_floating(x.dtype()) ? x : cast(x, is_unsigned(x.dtype()) ? uint64 : int64);
+}
 
 /// The first position that holds the extreme value. If there is a NaN, the extreme is one.
 template <Opcode extreme>
 Tensor position_of(const char* op, const Tensor& x, std::optional<int64_t> axis, bool keepdims) {
   if (!axis) {
-    return reshape(position_of<extreme>(op, flatten(x), 0, false), Shape(keepdims ? x.ndim() : 0, 1));
+    return reshape(position_of<extreme>(op, flatten(x), 0, false),
+                   Shape(keepdims ? x.ndim() : 0, 1));
   }
   const size_t own = detail::normalize_axis(op, *axis, x.ndim());
   const size_t key = static_cast<size_t>(x.dtype()) * max_rank + own;
-  const auto& program = cached_program<all_dtypes.size() * max_rank>(key, [&](ir::Builder& builder) {
-    const Expr value = builder.load(0, x.dtype());
-    Expr found = equal(value, reduce(extreme, value));
-    if (is_floating(x.dtype())) found = compute(Opcode::bitwise_or, found, is_nan(value));
-    const Expr positions = where(found, builder.position(own), builder.constant(int64, INT64_MAX));
-    return builder.finish(op, {{reduce(Opcode::minimum, positions), true}});
-  });
+  const auto& program =
+      cached_program<all_dtypes.size() * max_rank>(key, [&](ir::Builder& builder) {
+        const Expr value = builder.load(0, x.dtype());
+        Expr found = equal(value, reduce(extreme, value));
+        if (is_floating(x.dtype())) found = compute(Opcode::bitwise_or, found, is_nan(value));
+        const Expr positions =
+            where(found, builder.position(own), builder.constant(int64, INT64_MAX));
+        return builder.finish(op, {{reduce(Opcode::minimum, positions), true}});
+      });
   const AxisMask axes = filled_axes(op, x, own);
   return shrunk(apply_program(op, program, {&x}, axes), axes, keepdims);
 }
@@ -57,7 +64,8 @@ Tensor position_of(const char* op, const Tensor& x, std::optional<int64_t> axis,
 }  // namespace
 
 Tensor sum(const Tensor& x, const Axes& axis, bool keepdims) {
-  return reduce_by("sum", x, axis.mask("sum", x.ndim()), keepdims, [](Expr value) { return sum(widened(value)); });
+  return reduce_by("sum", x, axis.mask("sum", x.ndim()), keepdims,
+                   [](Expr value) { return sum(widened(value)); });
 }
 
 Tensor prod(const Tensor& x, const Axes& axis, bool keepdims) {
@@ -66,11 +74,13 @@ Tensor prod(const Tensor& x, const Axes& axis, bool keepdims) {
 }
 
 Tensor min(const Tensor& x, const Axes& axis, bool keepdims) {
-  return reduce_by("min", x, filled_axes("min", x, axis), keepdims, [](Expr value) { return reduce(Opcode::minimum, value); });
+  return reduce_by("min", x, filled_axes("min", x, axis), keepdims,
+                   [](Expr value) { return reduce(Opcode::minimum, value); });
 }
 
 Tensor max(const Tensor& x, const Axes& axis, bool keepdims) {
-  return reduce_by("max", x, filled_axes("max", x, axis), keepdims, [](Expr value) { return reduce(Opcode::maximum, value); });
+  return reduce_by("max", x, filled_axes("max", x, axis), keepdims,
+                   [](Expr value) { return reduce(Opcode::maximum, value); });
 }
 
 Tensor all(const Tensor& x, const Axes& axis, bool keepdims) {
@@ -85,7 +95,9 @@ Tensor any(const Tensor& x, const Axes& axis, bool keepdims) {
 
 Tensor mean(const Tensor& x, const Axes& axis, bool keepdims) {
   const AxisMask axes = axis.mask("mean", x.ndim());
-  return shrunk(compose({"mean", axes, true}, [](Expr value) { return mean(value); }, x), axes, keepdims);
+  return shrunk(compose(
+                    {"mean", axes, true}, [](Expr value) { return mean(value); }, x),
+                axes, keepdims);
 }
 
 Tensor logsumexp(const Tensor& x, const Axes& axis, bool keepdims) {

@@ -10,7 +10,9 @@ namespace {
 void write(const char* op, const Tensor& target, const Tensor& source) {
   if (target.is_recorded() || source.is_recorded()) {
     fail(ErrorKind::unsupported,
-         "{}: a recorded tensor cannot be written in place, or into another; use the op's result instead", op);
+         "{}: a recorded tensor cannot be written in place, or into another; use the op's result "
+         "instead",
+         op);
   }
   const Array& to = target.elements(op);
   Array from = source.elements(op);
@@ -19,8 +21,8 @@ void write(const char* op, const Tensor& target, const Tensor& source) {
     from.shape.erase(0);
     from.strides.erase(0);
   }
-  detail::require_broadcasts_to(from.shape, to.shape,
-                                {op, "a source that broadcasts to the target", &from.shape, &to.shape});
+  detail::require_broadcasts_to(
+      from.shape, to.shape, {op, "a source that broadcasts to the target", &from.shape, &to.shape});
   copy_elements(may_overlap(from, to) ? dense_copy(from) : from, to);
 }
 

@@ -37,8 +37,9 @@ void detail::require_symbolic(Relation relation, Size a, Size b, const Why& why)
   const Size gap = a - b;
   if (relation != Relation::broadcasts_to && gap.is_number()) fail_shape(why);
   if (collected_guards == nullptr) {
-    fail(ErrorKind::value, "{}: the size {} has a name, which only a function under compile can use",
-         why.op, a.is_number() ? b : a);
+    fail(ErrorKind::value,
+         "{}: the size {} has a name, which only a function under compile can use", why.op,
+         a.is_number() ? b : a);
   }
   const bool known = std::ranges::any_of(*collected_guards, [&](const Guard& guard) {
     return guard.relation == relation && same(guard.a, a) && same(guard.b, b);

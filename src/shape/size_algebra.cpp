@@ -180,7 +180,8 @@ bool Size::decide_less(Size a, Size b) {
 }
 
 void Size::fail_as_number() const {
-  fail(ErrorKind::value, "the size {} is not a number while recording: each run has its own", *this);
+  fail(ErrorKind::value, "the size {} is not a number while recording: each run has its own",
+       *this);
 }
 
 }  // namespace plait

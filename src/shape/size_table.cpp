@@ -72,7 +72,8 @@ Bounds atom_bounds(const Atom& atom) {
     case Atom::Kind::min: return {std::min(a.low, b.low), std::min(a.high, b.high)};
     case Atom::Kind::max: return {std::max(a.low, b.low), std::max(a.high, b.high)};
     case Atom::Kind::divide:
-      if (b.low > 0 && b.low == b.high) return {std::floor(a.low / b.low), std::floor(a.high / b.low)};
+      if (b.low > 0 && b.low == b.high)
+        return {std::floor(a.low / b.low), std::floor(a.high / b.low)};
       if (a.low >= 0 && b.low >= 0) return {0, a.high};
       break;
     case Atom::Kind::signed_named: break;

@@ -104,7 +104,9 @@ Shape Bindings::operator()(Shape shape) const {
 }
 
 std::string to_string(const Bindings& bindings) {
-  return join(bindings, [](const Bindings::Entry& entry) { return fmt::format("{} = {}", entry.symbol, entry.value); });
+  return join(bindings, [](const Bindings::Entry& entry) {
+    return fmt::format("{} = {}", entry.symbol, entry.value);
+  });
 }
 
 std::string to_string(Size size) {

@@ -29,7 +29,8 @@ std::vector<ir::TensorType> types_of(const ir::Op& op, Inputs inputs) {
 Arrays arrays_of(const ir::Op& op, Inputs inputs) {
   Arrays arrays;
   for (const Tensor* input : inputs) {
-    arrays.push_back(input->array().storage ? &input->array() : &input->elements(ir::name_of(op).c_str()));
+    arrays.push_back(input->array().storage ? &input->array()
+                                            : &input->elements(ir::name_of(op).c_str()));
   }
   return arrays;
 }
@@ -74,7 +75,8 @@ std::vector<Tensor> apply_all(const ir::Op& op, Inputs inputs) {
   const Arrays arrays = arrays_of(op, inputs);
   if (ir::is_view(op)) return {view_now(op, *arrays[0], std::holds_alternative<ir::Broadcast>(op))};
   std::vector<Tensor> results;
-  for (const ir::TensorType& type : types_of(op, inputs)) results.emplace_back(allocate(type.dtype, type.shape));
+  for (const ir::TensorType& type : types_of(op, inputs))
+    results.emplace_back(allocate(type.dtype, type.shape));
   Arrays outputs;
   for (const Tensor& result : results) outputs.push_back(&result.array());
   cpu::run_now(op, arrays, outputs);
@@ -83,7 +85,8 @@ std::vector<Tensor> apply_all(const ir::Op& op, Inputs inputs) {
 
 Tensor Apply::operator()(const ir::Op& op, Inputs inputs) const {
   const auto* tile = std::get_if<ir::Tile>(&op);
-  if (tile == nullptr || Recording::current() != nullptr) return std::move(apply_all(op, inputs)[0]);
+  if (tile == nullptr || Recording::current() != nullptr)
+    return std::move(apply_all(op, inputs)[0]);
   const Arrays arrays = arrays_of(op, inputs);
   Tensor result(allocate_result(*tile, tile->program->outputs[0]));
   const Array* output = &result.array();
@@ -103,8 +106,8 @@ template Tensor apply_view(const ir::Narrow&, const Tensor&);
 
 void copy_elements(const Array& from, const Array& to) {
   const std::array arrays = {&from, &to};
-  cpu::run_now(ir::Tile{ir::cast_program(from.dtype, to.dtype), to.shape}, std::span(arrays).first(1),
-               std::span(arrays).last(1));
+  cpu::run_now(ir::Tile{ir::cast_program(from.dtype, to.dtype), to.shape},
+               std::span(arrays).first(1), std::span(arrays).last(1));
 }
 
 Array dense_copy(const Array& array) {

@@ -32,15 +32,16 @@ std::vector<Tensor> NamedTensors::tensors() const {
 
 const Tensor& NamedTensors::at(std::size_t position) const {
   if (position >= size()) {
-    fail(ErrorKind::index, "there is no tensor at position {}, since there are {}", position, size());
+    fail(ErrorKind::index, "there is no tensor at position {}, since there are {}", position,
+         size());
   }
   return entries_[position].second;
 }
 
 void NamedTensors::require_size(std::size_t count) const {
   if (size() != count) {
-    fail(ErrorKind::value, "expected {} tensor{}, but there are {}: {}", count, count == 1 ? "" : "s",
-         size(), names_of(*this));
+    fail(ErrorKind::value, "expected {} tensor{}, but there are {}: {}", count,
+         count == 1 ? "" : "s", size(), names_of(*this));
   }
 }
 

@@ -61,7 +61,8 @@ class Printer {
 
   void separate(size_t axis) {
     const size_t column = text_.size() - (text_.rfind('\n') + 1);
-    const size_t breaks = std::max<size_t>(array_.rank() - axis - 1, column + width_ >= line_width ? 1 : 0);
+    const size_t breaks =
+        std::max<size_t>(array_.rank() - axis - 1, column + width_ >= line_width ? 1 : 0);
     text_ += breaks == 0 ? " " : std::string(breaks, '\n') + std::string(axis + 1, ' ');
   }
 

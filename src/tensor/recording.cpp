@@ -93,7 +93,8 @@ Array Recording::snapshot(const Array& array) {
   }
   Array copy = frozen(dense_copy(distinct));
   Array& last = snapshots_[array.data];
-  if (!last.storage || last.dtype != copy.dtype || last.shape != copy.shape || bytes_of(last) != bytes_of(copy)) {
+  if (!last.storage || last.dtype != copy.dtype || last.shape != copy.shape ||
+      bytes_of(last) != bytes_of(copy)) {
     last = copy;
   }
   copy = last;

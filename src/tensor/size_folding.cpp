@@ -87,7 +87,8 @@ class SizeInterpreter {
   int64_t flat_position(const Shape& shape, size_t rank) const {
     int64_t position = 0;
     for (size_t axis = 0; axis < rank; ++axis) {
-      position = position * shape[axis] + (shape[axis] == 1 ? 0 : index_[index_.size() - rank + axis]);
+      position =
+          position * shape[axis] + (shape[axis] == 1 ? 0 : index_[index_.size() - rank + axis]);
     }
     return position;
   }
@@ -96,14 +97,16 @@ class SizeInterpreter {
     const Shape& shape = inputs_[input]->shape();
     const int64_t count = shape.back();
     if (!index.is_number() || index < -count || index >= count) return {};  // the run reports it
-    return elements_[input][flat_position(shape, shape.size() - 1) * count + (index + count) % count];
+    return elements_[input]
+                    [flat_position(shape, shape.size() - 1) * count + (index + count) % count];
   }
 
   Known reduce(const Instruction& instruction) {
     Known total;
     const bool known = for_each_index(tile_.reduced, [&] {
       const Known term = evaluate(instruction.operands[0]);
-      total = total && term ? compute(instruction.opcode, instruction.dtype, *total, *term, 0) : term;
+      total =
+          total && term ? compute(instruction.opcode, instruction.dtype, *total, *term, 0) : term;
       return total.has_value();
     });
     return known ? total : Known();
@@ -128,7 +131,9 @@ class SizeInterpreter {
       case Kind::constant: return read_element(instruction.dtype, instruction.bits.data()).size();
       case Kind::position: return index_[instruction.input];
       case Kind::cast: return instruction.dtype == bool_ ? differs(operands[0], 0) : operands[0];
-      case Kind::compute: return compute(instruction.opcode, instruction.dtype, operands[0], operands[1], operands[2]);
+      case Kind::compute:
+        return compute(instruction.opcode, instruction.dtype, operands[0], operands[1],
+                       operands[2]);
       default: return {};
     }
   }

@@ -9,7 +9,9 @@ namespace plait {
 void Tensor::fail_without_elements(const char* op) const {
   if (!recorded_) fail(ErrorKind::value, "{}: expected a tensor, but got an empty handle", op);
   fail(ErrorKind::value,
-       "{}: a recorded tensor has no elements until its model runs, and serves only in the function that recorded it", op);
+       "{}: a recorded tensor has no elements until its model runs, and serves only in the "
+       "function that recorded it",
+       op);
 }
 
 bool Tensor::is_contiguous() const { return plait::is_contiguous(elements("is_contiguous")); }
@@ -27,8 +29,9 @@ void* Tensor::typed_data(const char* op, DType dtype, bool writable) const {
 
 size_t Tensor::contiguous_size() const {
   if (!is_contiguous()) {
-    fail(ErrorKind::value, "span: a tensor of shape {} with strides {} is not contiguous; copy it first",
-         shape(), strides());
+    fail(ErrorKind::value,
+         "span: a tensor of shape {} with strides {} is not contiguous; copy it first", shape(),
+         strides());
   }
   return static_cast<size_t>(size());
 }
@@ -36,7 +39,8 @@ size_t Tensor::contiguous_size() const {
 Scalar Tensor::element(const Ints& indices) const {
   const Array& array = elements("at");
   if (indices.size() != ndim()) {
-    fail(ErrorKind::index, "at: a tensor of shape {} needs {} indices, but got {}", shape(), ndim(), indices.size());
+    fail(ErrorKind::index, "at: a tensor of shape {} needs {} indices, but got {}", shape(), ndim(),
+         indices.size());
   }
   int64_t offset = 0;
   for (size_t axis = 0; axis < ndim(); ++axis) {

@@ -242,7 +242,8 @@ constexpr Shape windowed_shape(const char* op, const Shape& input, const Window&
     const Size reach = Size(window.size[i] - 1) * window.dilation[i] + 1;
     Size room = size + window.pad_before[i] + window.pad_after[i] - reach;
     if (window.ceil_mode) room = smaller(room + stride - 1, size + window.pad_before[i] - 1);
-    require_at_least(room, 0, {op, "an input at least as large as the window", &input, &window_size});
+    require_at_least(room, 0,
+                     {op, "an input at least as large as the window", &input, &window_size});
     result[i + 2] = room / stride + 1;
   }
   return result;
@@ -252,9 +253,9 @@ constexpr Shape windowed_shape(const char* op, const Shape& input, const Window&
 constexpr Shape conv_shape(const Shape& input, const Shape& weight, const Window& window,
                            std::int64_t groups) {
   require(groups > 0, {"conv", "at least one group"});
-  require_equal(input[1], weight[1] * groups,
-                {"conv", "as many input channels as the weight has in all its groups", &input,
-                 &weight});
+  require_equal(
+      input[1], weight[1] * groups,
+      {"conv", "as many input channels as the weight has in all its groups", &input, &weight});
   require_equal(weight[0] % groups, 0,
                 {"conv", "output channels that divide into the groups", &weight});
   Shape result = windowed_shape("conv", input, window);

@@ -39,7 +39,8 @@ TensorFunction to_tensor_function(Function& function) {
       } else {
         return to_named_tensors(function(arguments[I]...));
       }
-    }(std::make_index_sequence<Arity>());
+    }
+    (std::make_index_sequence<Arity>());
   };
 }
 

@@ -19,7 +19,8 @@ int64_t padded_position(int64_t position, int64_t size, PadMode mode) {
 }
 
 /// Where in the input a result's position lies.
-double source_coordinate(const ir::AxisMap::Resize& resize, double position, double from, double to) {
+double source_coordinate(const ir::AxisMap::Resize& resize, double position, double from,
+                         double to) {
   // Multiplying before dividing keeps a coordinate that is a whole number exact.
   const auto shrunk = [&](double x) { return resize.scale > 0 ? x / resize.scale : x * from / to; };
   const double exact_size = resize.scale > 0 ? from * resize.scale : to;
@@ -62,14 +63,16 @@ void tabulate_resize(const ir::AxisMap::Resize& resize, int64_t from, AxisTable&
     const double x = source_coordinate(resize, static_cast<double>(i), static_cast<double>(from),
                                        static_cast<double>(table.size));
     if (sampling.filter == Filter::nearest) {
-      table.positions[i] = static_cast<int64_t>(std::clamp(nearest(x, sampling.rounding), 0.0, last));
+      table.positions[i] =
+          static_cast<int64_t>(std::clamp(nearest(x, sampling.rounding), 0.0, last));
       continue;
     }
     const bool linear = sampling.filter == Filter::linear;
     double total = 0;
     for (int64_t tap = 0; tap < table.taps; ++tap) {
       const double source = std::floor(x) + static_cast<double>(tap) - (linear ? 0 : 1);
-      double weight = linear ? 1 - std::abs(x - source) : cubic_weight(x - source, sampling.cubic_coefficient);
+      double weight =
+          linear ? 1 - std::abs(x - source) : cubic_weight(x - source, sampling.cubic_coefficient);
       if (sampling.exclude_outside && (source < 0 || source > last)) weight = 0;
       table.positions[tap * table.size + i] = static_cast<int64_t>(std::clamp(source, 0.0, last));
       table.weights[tap * table.size + i] = weight;
@@ -99,7 +102,9 @@ AxisTable tabulate(const ir::AxisMap& map) {
   }
   const auto& resize = std::get<ir::AxisMap::Resize>(map.rule);
   const Filter filter = resize.sampling.filter;
-  AxisTable table = blank_table(map.to, filter == Filter::nearest ? 1 : filter == Filter::linear ? 2 : 4);
+  AxisTable table = blank_table(map.to, filter == Filter::nearest  ? 1
+                                        : filter == Filter::linear ? 2
+                                                                   : 4);
   tabulate_resize(resize, map.from, table);
   return table;
 }
@@ -112,7 +117,8 @@ AxisTable compose(const AxisTable& first, const AxisTable& second) {
       const int64_t inner = tap % first.taps * first.size + second.positions[outer];
       table.positions[tap * table.size + i] = first.positions[inner];
       if (table.taps == 1) continue;
-      table.weights[tap * table.size + i] = first.taps > 1 ? first.weights[inner] : second.weights[outer];
+      table.weights[tap * table.size + i] =
+          first.taps > 1 ? first.weights[inner] : second.weights[outer];
     }
   }
   return table;

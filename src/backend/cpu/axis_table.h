@@ -7,7 +7,8 @@
 
 namespace plait::cpu {
 
-/// Result position i is the sum over taps t of weights[j] * input[positions[j]], with j = t * size + i.
+/// Result position i is the sum over taps t of weights[j] * input[positions[j]], with j = t * size
+/// + i.
 struct AxisTable {
   int64_t size = 0;
   int64_t taps = 1;

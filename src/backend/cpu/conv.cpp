@@ -16,7 +16,8 @@ void lower_conv(Schedule& schedule, const ir::Conv& op, Regions inputs, const Re
   Ints order = {0};
   order.append(row_major_order(grouped.size()).part(3, grouped.size()));
   order.append(Ints{2, 1});
-  const Region weights = pack_panels(schedule, inputs[1].view(ir::Reshape{grouped}).view(ir::Permute{order}), 1);
+  const Region weights =
+      pack_panels(schedule, inputs[1].view(ir::Reshape{grouped}).view(ir::Permute{order}), 1);
 
   Product product;
   product.batches = {{.size = op.groups,
@@ -35,7 +36,8 @@ void lower_conv(Schedule& schedule, const ir::Conv& op, Regions inputs, const Re
   if (!is_matrix && product.depth > 0) product.window = geometry;
 
   std::vector<Region> operands = {inputs[0], weights};
-  Epilogue epilogue(schedule, op, inputs.subspan(2), output, channels_last_order(output.rank()), operands);
+  Epilogue epilogue(schedule, op, inputs.subspan(2), output, channels_last_order(output.rank()),
+                    operands);
   schedule_product(schedule, std::move(product), std::move(epilogue), operands);
 }
 

@@ -9,16 +9,19 @@ namespace {
 using Kind = ir::Instruction::Kind;
 
 /// Small work that is one kernel call over contiguous memory needs no schedule.
-bool run_as_one_call(const ir::Tile& tile, std::span<const Array* const> inputs, const Array& output) {
+bool run_as_one_call(const ir::Tile& tile, std::span<const Array* const> inputs,
+                     const Array& output) {
   constexpr int64_t most_work = 1 << 15;
   const std::vector<ir::Instruction>& code = tile.program->code;
   const ir::Instruction& last = code.back();
   if (!tile.maps.empty() || tile.reduced != 0 || !is_contiguous(output)) return false;
   const int64_t count = element_count(output.shape);
-  if (count == 0 || count * (last.kind == Kind::compute ? info(last.opcode).cost : 1) > most_work) return false;
+  if (count == 0 || count * (last.kind == Kind::compute ? info(last.opcode).cost : 1) > most_work)
+    return false;
 
   std::array<kernels::Block, 4> blocks = {{{output.data, 0, itemsize(output.dtype)}}};
-  const std::array<int, 3> operands = last.kind == Kind::load ? std::array{0, -1, -1} : last.operands;
+  const std::array<int, 3> operands =
+      last.kind == Kind::load ? std::array{0, -1, -1} : last.operands;
   DType dtype = output.dtype;
   for (size_t i = 0; i < operands.size() && operands[i] >= 0; ++i) {
     const ir::Instruction& operand = code[operands[i]];

@@ -57,7 +57,8 @@ Epilogue::Epilogue(Schedule& schedule, const ir::Summing& op, Regions inputs, co
   ir::Program rest = program;
   rest.code[done] = {.kind = Kind::load, .dtype = float32, .input = 0};
   ir::Builder builder;
-  const auto copies = builder.append(rest, [&](const Instruction& load) { return builder.add(load); });
+  const auto copies =
+      builder.append(rest, [&](const Instruction& load) { return builder.add(load); });
   rest_tile_ = {builder.finish(program.name, copies[program.outputs[0].value]), output.shape};
   for (const Instruction& instruction : rest_tile_.program->code) {
     if (instruction.kind == Kind::compute) nanoseconds_ += 0.03 * info(instruction.opcode).cost;
@@ -76,7 +77,8 @@ int Epilogue::peel(Schedule& schedule, const ir::Program& program, std::vector<R
 
   const Instruction sums{.kind = Kind::load, .dtype = float32, .input = 0};
   int value = static_cast<int>(std::ranges::find(program.code, sums) - program.code.begin());
-  // Calls `take` with the other operand if the next instruction is `opcode`, and moves on if it agrees.
+  // Calls `take` with the other operand if the next instruction is `opcode`, and moves on if it
+  // agrees.
   const auto next = [&](Opcode opcode, const auto& take) {
     const int reader = only_reader(program, value);
     if (reader < 0 || !program.code[reader].is(opcode)) return;
@@ -85,7 +87,8 @@ int Epilogue::peel(Schedule& schedule, const ir::Program& program, std::vector<R
     if (take(program.code[first == value ? second : first])) value = reader;
   };
   const auto take_input = [&](const Instruction& other, const Ints& strides, int& operand) {
-    if (other.kind != Kind::load || !has_strides(rest_inputs_[other.input], output, strides)) return false;
+    if (other.kind != Kind::load || !has_strides(rest_inputs_[other.input], output, strides))
+      return false;
     operand = add_operand(operands, rest_inputs_[other.input]);
     return true;
   };
@@ -97,7 +100,8 @@ int Epilogue::peel(Schedule& schedule, const ir::Program& program, std::vector<R
     return clamps_ = true;
   };
 
-  next(Opcode::add, [&](const Instruction& other) { return take_input(other, output.strides, residual_); });
+  next(Opcode::add,
+       [&](const Instruction& other) { return take_input(other, output.strides, residual_); });
   next(Opcode::prelu, [&](const Instruction& other) {
     if (other.kind != Kind::constant) return take_input(other, channel_strides, slopes_);
     const Array slopes = allocate(float32, {output.shape[order_.back()]});

@@ -47,14 +47,16 @@ void lower(Schedule& schedule, const ir::Op& op, Regions inputs, Regions outputs
           [&](const ir::MatMul& matmul) { lower_matmul(schedule, matmul, inputs, output); },
           [&](const ir::Conv& conv) {
             const bool depthwise = inputs[1].shape[1] == 1 && inputs[1].shape[0] == conv.groups;
-            lower_channels_last(schedule, inputs, output, [&](Regions staged, const Region& result) {
-              (depthwise ? lower_depthwise : lower_conv)(schedule, conv, staged, result);
-            });
+            lower_channels_last(
+                schedule, inputs, output, [&](Regions staged, const Region& result) {
+                  (depthwise ? lower_depthwise : lower_conv)(schedule, conv, staged, result);
+                });
           },
           [&](const ir::Pool& pool) {
-            lower_channels_last(schedule, inputs, output, [&](Regions staged, const Region& result) {
-              lower_pool(schedule, pool, staged[0], result);
-            });
+            lower_channels_last(schedule, inputs, output,
+                                [&](Regions staged, const Region& result) {
+                                  lower_pool(schedule, pool, staged[0], result);
+                                });
           },
           [&](const auto&) { fail(ErrorKind::unsupported, "{} has no kernel", ir::name_of(op)); },
       },

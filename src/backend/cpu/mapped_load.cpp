@@ -93,7 +93,8 @@ int64_t MappedLoad::line_bytes() const {
 }
 
 size_t MappedLoad::scratch_bytes() const {
-  const int64_t taps = round_up(row_taps_ * int64_t{sizeof(std::byte*) + sizeof(double)}, vector_alignment);
+  const int64_t taps =
+      round_up(row_taps_ * int64_t{sizeof(std::byte*) + sizeof(double)}, vector_alignment);
   return static_cast<size_t>(taps + (interpolates_ ? (row_taps_ + 2) * line_bytes() : 0));
 }
 

@@ -52,7 +52,8 @@ void lower_matmul(Schedule& schedule, const ir::MatMul& op, Regions inputs, cons
   } else {
     const auto batch_stride = [&](const Region& region, size_t leading, size_t axis) {
       const size_t missing = rank - 2 - leading;
-      return axis < missing || region.shape[axis - missing] == 1 ? 0 : region.strides[axis - missing];
+      return axis < missing || region.shape[axis - missing] == 1 ? 0
+                                                                 : region.strides[axis - missing];
     };
     for (size_t axis = 0; axis + 2 < rank; ++axis) {
       product.batches.push_back({.size = output.shape[axis],

@@ -13,7 +13,10 @@ namespace {
 using kernels::product_rows;
 using kernels::ProductTile;
 
-int64_t knob(const char* name, int64_t usual) { const auto text = environment_variable(name); return text.empty() ? usual : std::stol(text); }
+int64_t knob(const char* name, int64_t usual) {
+  const auto text = environment_variable(name);
+  return text.empty() ? usual : std::stol(text);
+}
 
 /// How much of a panel's depth the rows of a task use before moving on, so that it stays in cache.
 const int64_t block_depth = knob("KC", 768);
@@ -76,7 +79,8 @@ class ProductKernel final : public Kernel {
     const int64_t first_panel = panel_block * panels_per_task_;
     const int64_t end_panel = std::min(first_panel + panels_per_task_, panels_.count);
     const int64_t first_batch = task / (row_blocks_ * panel_blocks_) * batches_per_task_;
-    for (int64_t batch = first_batch; batch < std::min(first_batch + batches_per_task_, batches_); ++batch) {
+    for (int64_t batch = first_batch; batch < std::min(first_batch + batches_per_task_, batches_);
+         ++batch) {
       work.batch = locate(batch);
       for (int64_t panel = first_panel; panel < end_panel; ++panel) {
         int64_t k = 0;
@@ -110,7 +114,8 @@ class ProductKernel final : public Kernel {
     // With few rows, the time goes to reading B.
     const auto cells = static_cast<double>(batches_ * std::max<int64_t>(product_.rows, 8) *
                                            panels_.count * panels_.width);
-    const double time = cells * (static_cast<double>(product_.depth) / 120 + epilogue_.nanoseconds());
+    const double time =
+        cells * (static_cast<double>(product_.depth) / 120 + epilogue_.nanoseconds());
     const int64_t wanted = task_count(time);
     batches_per_task_ = ceil_div(batches_, wanted);
     const int64_t per_batch = ceil_div(wanted, batches_);
@@ -121,15 +126,19 @@ class ProductKernel final : public Kernel {
     // A panel that is packed for each task needs many rows to pay for that.
     const int64_t fewest_tiles = product_.b_strides ? 32 : knob_tiles;
     const int64_t most_row_blocks = std::max<int64_t>(tiles_.count / fewest_tiles, 1);
-    row_blocks_ = std::min(panels_first_ ? ceil_div(per_batch, panels_.count) : per_batch, most_row_blocks);
+    row_blocks_ =
+        std::min(panels_first_ ? ceil_div(per_batch, panels_.count) : per_batch, most_row_blocks);
     panels_per_task_ = std::max<int64_t>(panels_.count / ceil_div(per_batch, row_blocks_), 1);
     panel_blocks_ = ceil_div(panels_.count, panels_per_task_);
     // A task's rows are read once for each panel, and its results once more by the epilogue.
     const int64_t cached_floats = knob_cache;
     const int64_t row_floats = std::min(a_depth, depth_step_) + panels_per_task_ * panels_.width;
-    row_blocks_ = std::max(row_blocks_, std::min(ceil_div(product_.rows * row_floats, cached_floats), most_row_blocks));
+    row_blocks_ =
+        std::max(row_blocks_,
+                 std::min(ceil_div(product_.rows * row_floats, cached_floats), most_row_blocks));
     if (row_blocks_ * panel_blocks_ < std::min<int64_t>(per_batch, 4)) {
-      row_blocks_ = std::min(tiles_.count, ceil_div(std::min<int64_t>(per_batch, 4), panel_blocks_));
+      row_blocks_ =
+          std::min(tiles_.count, ceil_div(std::min<int64_t>(per_batch, 4), panel_blocks_));
     }
     tasks_ = ceil_div(batches_, batches_per_task_) * row_blocks_ * panel_blocks_;
   }
@@ -149,13 +158,16 @@ class ProductKernel final : public Kernel {
   }
 
   /// Sets the tile's B, and what it should prefetch.
-  void fetch_panel(const Task& task, ProductTile& tile, int64_t panel, int64_t k, int64_t depth) const {
+  void fetch_panel(const Task& task, ProductTile& tile, int64_t panel, int64_t k,
+                   int64_t depth) const {
     float* const b = reinterpret_cast<float*>(task.operands[1]) + task.batch.b;
     if (!product_.b_strides) {
       tile.b = {b + (panel * product_.depth + k) * panels_.width, panels_.width};
       // The next block follows in memory, and the task's tiles share the fetching of it.
       tile.prefetch = tile.b.data + depth * panels_.width;
-      tile.prefetch_step = knob_pf * std::min(ceil_div(panels_.width, task.end_tile - task.first_tile), floats_per_line);
+      tile.prefetch_step =
+          knob_pf *
+          std::min(ceil_div(panels_.width, task.end_tile - task.first_tile), floats_per_line);
       return;
     }
     const auto [row_stride, column_stride] = *product_.b_strides;
@@ -167,7 +179,8 @@ class ProductKernel final : public Kernel {
       return;
     }
     constexpr int64_t width = sizeof(float);
-    if (!whole_vectors) std::memset(task.scratch, 0, static_cast<size_t>(depth * panels_.width * width));
+    if (!whole_vectors)
+      std::memset(task.scratch, 0, static_cast<size_t>(depth * panels_.width * width));
     const kernels::Block blocks[] = {
         {task.scratch, panels_.width * width, width},
         {reinterpret_cast<std::byte*>(corner), row_stride * width, column_stride * width}};
@@ -196,16 +209,21 @@ class ProductKernel final : public Kernel {
         tile.a = pointers;
         tile.segments = 1;
         tile.length = depth;
-        tile.repeats = std::min(index < tiles_.taller ? tiles_.taller : tiles_.count, task.end_tile) - index;
+        tile.repeats =
+            std::min(index < tiles_.taller ? tiles_.taller : tiles_.count, task.end_tile) - index;
         tile.a_step = rows * product_.a_stride;
       }
       kernels::TileEnds& ends = tile.ends;
-      ends = epilogue_.ends(task.operands, task.batch.result + row * product_.result_stride + column,
-                            task.batch.channels + column, product_.result_stride);
+      ends =
+          epilogue_.ends(task.operands, task.batch.result + row * product_.result_stride + column,
+                         task.batch.channels + column, product_.result_stride);
       // Between blocks, the sums wait in the result.
       if (k > 0) ends.start = {ends.result, ends.result_stride};
       if (k + depth < product_.depth) {
-        ends = {.start = ends.start, .residual = {}, .result = ends.result, .result_stride = ends.result_stride};
+        ends = {.start = ends.start,
+                .residual = {},
+                .result = ends.result,
+                .result_stride = ends.result_stride};
       }
       kernels_.kernels[rows - 1][vectors - 1](tile);
       tile.prefetch += tile.prefetch_step * depth * tile.repeats;
@@ -251,8 +269,9 @@ Region pack_panels(Schedule& schedule, const Region& b, size_t leading_axes) {
       Region source = from.view(ir::Narrow{last, {first * panels.width, width}});
       source.shape.insert(leading_axes, count);
       source.strides.insert(leading_axes, panels.width * from.strides[last]);
-      schedule_copy(into, source,
-                    to.view(ir::Narrow{leading_axes, {first, count}}).view(ir::Narrow{last + 1, {0, width}}));
+      schedule_copy(
+          into, source,
+          to.view(ir::Narrow{leading_axes, {first, count}}).view(ir::Narrow{last + 1, {0, width}}));
     };
     const int64_t full = columns / panels.width;
     copy_panels(0, full, panels.width);

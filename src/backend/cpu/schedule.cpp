@@ -89,7 +89,8 @@ void Schedule::run_now() {
   }
   for (const Step& step : steps) {
     detail::SmallVector<std::byte*> operands;
-    for (const auto [buffer, offset] : step.operands) operands.push_back(buffers[buffer].data + offset);
+    for (const auto [buffer, offset] : step.operands)
+      operands.push_back(buffers[buffer].data + offset);
     step.kernel->run_all(operands.data());
   }
 }

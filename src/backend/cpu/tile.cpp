@@ -68,7 +68,8 @@ class SharedPassKernel final : public Kernel {
     const TileCode& code = plan_->code;
     const int64_t block = task / tasks_per_block_;
     const int64_t share = task % tasks_per_block_;
-    std::byte* const partials = operands[plan_->operand_count] + block * shares_ * code.partial_bytes;
+    std::byte* const partials =
+        operands[plan_->operand_count] + block * shares_ * code.partial_bytes;
     TileInterpreter interpreter(*plan_, operands, scratch);
     interpreter.enter_block(block);
     for (size_t earlier = 0; earlier < pass_; ++earlier) {

@@ -59,9 +59,12 @@ class Translator {
  private:
   bool by_rows(AxisMask varies) const { return has_axis(varies, space_.row_axis()); }
   bool by_columns(AxisMask varies) const { return has_axis(varies, space_.column_axis()); }
-  AxisMask tile_axes() const { return axis_bit(space_.row_axis()) | axis_bit(space_.column_axis()); }
+  AxisMask tile_axes() const {
+    return axis_bit(space_.row_axis()) | axis_bit(space_.column_axis());
+  }
   int64_t elements(AxisMask varies) const {
-    return (by_rows(varies) ? space_.rows().tile : 1) * (by_columns(varies) ? space_.columns().tile : 1);
+    return (by_rows(varies) ? space_.rows().tile : 1) *
+           (by_columns(varies) ? space_.columns().tile : 1);
   }
 
   // Passes
@@ -100,7 +103,8 @@ class Translator {
   Item dense_item(DType dtype, AxisMask varies, int base, int64_t offset = 0) const {
     const int64_t width = itemsize(dtype);
     const int64_t row = by_columns(varies) ? space_.columns().tile * width : width;
-    return {dtype, {base, offset, by_rows(varies) ? row : 0, by_columns(varies) ? width : 0}, varies};
+    return {
+        dtype, {base, offset, by_rows(varies) ? row : 0, by_columns(varies) ? width : 0}, varies};
   }
 
   Item new_register(DType dtype, AxisMask varies) {
@@ -117,7 +121,10 @@ class Translator {
     for (const Item& item : items) step.places[step.place_count++] = item.place;
     constexpr double call = 5;
     constexpr double per_byte = 0.008;
-    code_.nanoseconds += call + per_byte * cost * static_cast<double>(elements(covers) * std::max<int64_t>(4, itemsize(items[0].dtype)));
+    code_.nanoseconds +=
+        call +
+        per_byte * cost *
+            static_cast<double>(elements(covers) * std::max<int64_t>(4, itemsize(items[0].dtype)));
     return step;
   }
 
@@ -136,7 +143,8 @@ class Translator {
 
   void copy(std::vector<Step>& steps, const Item& to, const Item& from) {
     const int cost = is_adjacent(to) && is_adjacent(from) ? 1 : 6;
-    add_elementwise_step(steps, kernels::move_kernels(itemsize(to.dtype)).copy, std::array{to, from}, cost);
+    add_elementwise_step(steps, kernels::move_kernels(itemsize(to.dtype)).copy,
+                         std::array{to, from}, cost);
   }
 
   /// Whether block kernels can read it where it lies.
@@ -160,13 +168,14 @@ class Translator {
       varies |= operands[i].varies;
     }
     items[0] = new_register(dtype, varies);
-    add_elementwise_step(steps_for(varies), kernel, std::span(items).first(operands.size() + 1), cost);
+    add_elementwise_step(steps_for(varies), kernel, std::span(items).first(operands.size() + 1),
+                         cost);
     return items[0];
   }
 
   // Values
 
-  Item constant(DType dtype, const std::byte* bits) {
+  Item constant_bits(DType dtype, const std::byte* bits) {
     const int64_t offset = std::ssize(code_.constants) * 8;
     std::memcpy(&code_.constants.emplace_back(), bits, static_cast<size_t>(itemsize(dtype)));
     return dense_item(dtype, 0, Place::constants, offset);
@@ -175,7 +184,7 @@ class Translator {
   Item constant(DType dtype, const Scalar& value) {
     std::array<std::byte, 8> bits{};
     write_element(dtype, bits.data(), value);
-    return constant(dtype, bits.data());
+    return constant_bits(dtype, bits.data());
   }
 
   Item operand(int base, DType dtype) const {
@@ -189,11 +198,13 @@ class Translator {
   Item load(int input, DType dtype) {
     const Item source = operand(input, inputs_[input].dtype);
     code_.nanoseconds += 0.02 * static_cast<double>(elements(source.varies) * itemsize(dtype));
-    if (std::ranges::find(tile_.maps, input, &ir::AxisMap::input) == tile_.maps.end()) return source;
+    if (std::ranges::find(tile_.maps, input, &ir::AxisMap::input) == tile_.maps.end())
+      return source;
     MappedLoad mapped(tile_, space_, input, inputs_[input], dtype);
     if (mapped.axes() == 0) return cast(source, dtype);
     const Item result = new_register(dtype, source.varies | mapped.axes());
-    Step& step = add_step(steps_for(result.varies), result.varies, nullptr, std::array{result, source}, 12);
+    Step& step =
+        add_step(steps_for(result.varies), result.varies, nullptr, std::array{result, source}, 12);
     step.kind = Step::Kind::mapped;
     step.detail = static_cast<int>(code_.mapped_loads.size());
     code_.mapped_loads.push_back(std::move(mapped));
@@ -209,7 +220,8 @@ class Translator {
                           std::array{result, source, index}, by_columns(index.varies) ? 30 : 6);
     step.kind = Step::Kind::gather;
     step.detail = static_cast<int>(code_.gathers.size());
-    code_.gathers.push_back({&kernels::move_kernels(width), region.shape.back(), region.strides.back() * width});
+    code_.gathers.push_back(
+        {&kernels::move_kernels(width), region.shape.back(), region.strides.back() * width});
     return result;
   }
 
@@ -229,8 +241,10 @@ class Translator {
     const bool saturates = is_floating(item.dtype) && is_integer(dtype);
     while (item.dtype != dtype) {
       if (saturates && item.dtype == register_type(dtype)) {
-        item = compute(Opcode::maximum, std::array{item, constant(item.dtype, lowest_value(dtype))});
-        item = compute(Opcode::minimum, std::array{item, constant(item.dtype, highest_value(dtype))});
+        item =
+            compute(Opcode::maximum, std::array{item, constant(item.dtype, lowest_value(dtype))});
+        item =
+            compute(Opcode::minimum, std::array{item, constant(item.dtype, highest_value(dtype))});
       }
       const DType next = kernels::next_cast(item.dtype, dtype);
       item = call(kernels::cast_kernel(item.dtype, next), next, std::array{item}, 1);
@@ -271,17 +285,20 @@ class Translator {
     if (fold_columns && terms.place.column_stride == 0) terms = copied(terms, covers);
 
     const AxisMask varies = covers & ~reduced_axes_;
-    const Item result = spans_tiles_ ? dense_item(dtype, varies, Place::scratch, code_.scratch_bytes)
-                                     : new_register(dtype, varies);
+    const Item result = spans_tiles_
+                            ? dense_item(dtype, varies, Place::scratch, code_.scratch_bytes)
+                            : new_register(dtype, varies);
     Step& step = add_step(steps_for(covers), covers,
                           kernels::reduce_kernel(instruction.opcode, dtype, fold_columns),
                           std::array{result, terms}, 1);
     if (spans_tiles_) {
       step.kind = Step::Kind::fold;
       step.detail = static_cast<int>(code_.folds.size());
-      const int64_t level_bytes = round_up(elements(tile_axes() & ~reduced_axes_) * itemsize(dtype), vector_alignment);
+      const int64_t level_bytes =
+          round_up(elements(tile_axes() & ~reduced_axes_) * itemsize(dtype), vector_alignment);
       code_.folds.push_back({kernels::elementwise_kernel(instruction.opcode, dtype),
-                             code_.scratch_bytes, level_bytes, code_.partial_bytes, itemsize(dtype), elements(varies) > 1});
+                             code_.scratch_bytes, level_bytes, code_.partial_bytes, itemsize(dtype),
+                             elements(varies) > 1});
       code_.partial_bytes += level_bytes;
       const auto levels = std::bit_width(static_cast<std::uint64_t>(space_.tile_count(true))) + 1;
       code_.scratch_bytes += level_bytes * static_cast<int64_t>(levels);
@@ -294,7 +311,7 @@ class Translator {
     switch (instruction.kind) {
       case Kind::load: return load(instruction.input, instruction.dtype);
       case Kind::gather: return gather(instruction.input, operand_item(0));
-      case Kind::constant: return constant(instruction.dtype, instruction.bits.data());
+      case Kind::constant: return constant_bits(instruction.dtype, instruction.bits.data());
       case Kind::position: return position(static_cast<size_t>(instruction.input));
       case Kind::count: return constant(instruction.dtype, space_.reduced_count);
       case Kind::cast: return cast(operand_item(0), instruction.dtype);
@@ -322,7 +339,8 @@ class Translator {
     if (space_.reduced_count == 0 && !output.reduced) return;
     const Item value = item(output.value);
     const Item target = operand(static_cast<int>(inputs_.size() + index), value.dtype);
-    code_.nanoseconds += 0.02 * static_cast<double>(elements(target.varies) * itemsize(value.dtype));
+    code_.nanoseconds +=
+        0.02 * static_cast<double>(elements(target.varies) * itemsize(value.dtype));
     if (spans_tiles_ && output.reduced) return copy(code_.reduced_stores, target, value);
 
     // The step that made the value can write it in place, if nothing has read it yet.
@@ -332,7 +350,8 @@ class Translator {
     const bool same_extent = ((value.varies ^ target.varies) & tile_axes()) == 0;
     if (!is_fresh || !same_extent || !is_adjacent(target)) return copy(steps, target, value);
     Step& step = steps.back();
-    if (!step.by_columns && target.place.row_stride != value.place.row_stride) return copy(steps, target, value);
+    if (!step.by_columns && target.place.row_stride != value.place.row_stride)
+      return copy(steps, target, value);
     step.flat = step.flat && (!step.by_rows || target.place.row_stride == value.place.row_stride);
     step.places[0].base = target.place.base;
     step.places[0].row_stride = target.place.row_stride;

@@ -45,8 +45,8 @@ struct TileCode {
     int64_t offset;
     int64_t level_bytes;
     int64_t partial_offset;  ///< where a task that shares the reduction leaves its result
-    int64_t width;  ///< of an element
-    bool is_vector;  ///< false if the whole tile has one result
+    int64_t width;           ///< of an element
+    bool is_vector;          ///< false if the whole tile has one result
   };
 
   struct Gather {

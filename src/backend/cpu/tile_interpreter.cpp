@@ -32,14 +32,16 @@ size_t TilePlan::scratch_bytes() const {
   return static_cast<size_t>(code.scratch_bytes) + (own_bases + operand_count) * sizeof(std::byte*);
 }
 
-TileInterpreter::TileInterpreter(const TilePlan& plan, std::byte* const* operands, std::byte* scratch)
+TileInterpreter::TileInterpreter(const TilePlan& plan, std::byte* const* operands,
+                                 std::byte* scratch)
     : plan_(plan),
       operands_(operands),
       scratch_(scratch),
       corner_(reinterpret_cast<int64_t*>(scratch)),
       bases_(reinterpret_cast<std::byte**>(scratch + plan.code.scratch_bytes) + own_bases) {
   bases_[Place::scratch] = scratch;
-  bases_[Place::constants] = reinterpret_cast<std::byte*>(const_cast<int64_t*>(plan.code.constants.data()));
+  bases_[Place::constants] =
+      reinterpret_cast<std::byte*>(const_cast<int64_t*>(plan.code.constants.data()));
 }
 
 void TileInterpreter::set_corner(int64_t index, bool reduced) {
@@ -62,7 +64,8 @@ void TileInterpreter::locate() {
     const int64_t position = corner_[i];
     if (position == 0) continue;
     const int64_t* strides = space.axes[i].strides.data();
-    for (size_t operand = 0; operand < count; ++operand) bases_[operand] += position * strides[operand];
+    for (size_t operand = 0; operand < count; ++operand)
+      bases_[operand] += position * strides[operand];
   }
   rows_ = std::min(space.rows().tile, space.rows().size - corner_[space.row_axis()]);
   columns_ = std::min(space.columns().tile, space.columns().size - corner_[space.column_axis()]);
@@ -145,11 +148,13 @@ void TileInterpreter::carry(const Fold& fold, int64_t pushed) {
 
 void TileInterpreter::save_folds(size_t pass, std::byte* partials) {
   for (const Fold& fold : folds_of(pass)) {
-    std::memcpy(partials + fold.partial_offset, level(fold, 0), static_cast<size_t>(fold.level_bytes));
+    std::memcpy(partials + fold.partial_offset, level(fold, 0),
+                static_cast<size_t>(fold.level_bytes));
   }
 }
 
-void TileInterpreter::merge_folds(size_t pass, const std::byte* partials, int64_t count, int64_t stride) {
+void TileInterpreter::merge_folds(size_t pass, const std::byte* partials, int64_t count,
+                                  int64_t stride) {
   for (const Fold& fold : folds_of(pass)) {
     for (int64_t i = 0; i < count; ++i) {
       std::memcpy(level(fold, depth_after(i)), partials + i * stride + fold.partial_offset,
@@ -160,7 +165,8 @@ void TileInterpreter::merge_folds(size_t pass, const std::byte* partials, int64_
   }
 }
 
-void TileInterpreter::run_rectangle(int64_t row, int64_t row_end, int64_t column, int64_t column_end) {
+void TileInterpreter::run_rectangle(int64_t row, int64_t row_end, int64_t column,
+                                    int64_t column_end) {
   const TileSpace& space = plan_.space;
   for (int64_t rows = 0; row < row_end; row += rows) {
     int64_t rest = row;

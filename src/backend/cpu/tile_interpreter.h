@@ -7,7 +7,8 @@ namespace plait::cpu {
 
 /// A tile program prepared for one set of sizes and strides.
 struct TilePlan {
-  TilePlan(const ir::Tile& tile, Regions inputs, Regions outputs, const FixedColumns* fixed = nullptr);
+  TilePlan(const ir::Tile& tile, Regions inputs, Regions outputs,
+           const FixedColumns* fixed = nullptr);
 
   /// For a TileInterpreter.
   size_t scratch_bytes() const;

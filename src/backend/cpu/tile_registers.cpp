@@ -47,7 +47,8 @@ void TileRegisters::assign_step(Step& step, bool keep_result) {
     Register& operand = registers_[place.base - first_];
     resolve(place, operand);
     if (--operand.reads_left > 0) continue;
-    const bool alike = place.row_stride == result.row_stride && place.column_stride == result.column_stride;
+    const bool alike =
+        place.row_stride == result.row_stride && place.column_stride == result.column_stride;
     if (step.kind == Step::Kind::block && alike && place.column_stride != 0) {
       free_.push_back(operand);
     } else {

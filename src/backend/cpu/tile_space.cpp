@@ -71,7 +71,8 @@ TileSpace::TileSpace(const ir::Tile& tile, Regions inputs, Regions outputs,
   merge_axes(false);
   axes.insert(axes.begin(), axes.empty() ? 2 : 1, unit);
   const bool transposes = choose_rows(inputs.size());
-  std::erase_if(axes, [&](const Axis& axis) { return axis.size == 1 && axis.pinned < 0 && &axis < &rows(); });
+  std::erase_if(
+      axes, [&](const Axis& axis) { return axis.size == 1 && axis.pinned < 0 && &axis < &rows(); });
   size_tiles(elements, transposes);
 }
 
@@ -86,7 +87,8 @@ void TileSpace::collect_axes(const ir::Tile& tile, Regions inputs, Regions outpu
       axis.strides.push_back(stride_in_domain(tile, static_cast<int>(input), inputs[input], index));
     }
     for (const Region& output : outputs) {
-      axis.strides.push_back(output.shape[index] == 1 ? 0 : output.strides[index] * itemsize(output.dtype));
+      axis.strides.push_back(
+          output.shape[index] == 1 ? 0 : output.strides[index] * itemsize(output.dtype));
     }
   }
   for (const ir::AxisMap& map : tile.maps) {
@@ -103,8 +105,8 @@ void TileSpace::sort_axes(size_t guide) {
     return axis.strides[guide] == 0 ? INT64_MAX : std::abs(axis.strides[guide]);
   };
   for (auto next = axes.begin(); next != axes.end(); ++next) {  // stable, and with no heap
-    std::rotate(std::ranges::upper_bound(axes.begin(), next, pace(*next), std::greater(), pace), next,
-                next + 1);
+    std::rotate(std::ranges::upper_bound(axes.begin(), next, pace(*next), std::greater(), pace),
+                next, next + 1);
   }
 }
 
@@ -112,9 +114,11 @@ void TileSpace::merge_axes(bool keep_last) {
   for (size_t inner = axes.size() - (keep_last ? 1 : 0); inner-- > 1;) {
     const Axis& fast = axes[inner];
     Axis& slow = axes[inner - 1];
-    const bool continues = std::ranges::equal(
-        slow.strides, fast.strides, [&](int64_t far, int64_t near) { return far == near * fast.size; });
-    if (!continues || slow.reduced != fast.reduced || slow.pinned >= 0 || fast.pinned >= 0) continue;
+    const bool continues =
+        std::ranges::equal(slow.strides, fast.strides,
+                           [&](int64_t far, int64_t near) { return far == near * fast.size; });
+    if (!continues || slow.reduced != fast.reduced || slow.pinned >= 0 || fast.pinned >= 0)
+      continue;
     slow.size *= fast.size;
     slow.strides = fast.strides;
     axes.erase(axes.begin() + static_cast<std::ptrdiff_t>(inner));
@@ -130,7 +134,8 @@ bool TileSpace::choose_rows(size_t inputs) {
     for (size_t axis = column_axis(); axis-- > 0;) {
       // A very short row would leave each tile almost empty.
       const bool both = axes[axis].reduced && columns().reduced;
-      if (both && columns().size < 16 && axes[axis].size > columns().size) move_to(axis, column_axis());
+      if (both && columns().size < 16 && axes[axis].size > columns().size)
+        move_to(axis, column_axis());
     }
     size_t other = row_axis();
     while (axes[other].reduced == columns().reduced) --other;

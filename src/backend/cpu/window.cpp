@@ -31,7 +31,8 @@ class SlidingKernel final : public Kernel {
       }
     }
     const auto outputs = static_cast<double>(geometry.pixels() * geometry.channels);
-    const double time = outputs * (0.02 * static_cast<double>(geometry.taps()) + epilogue_.nanoseconds());
+    const double time =
+        outputs * (0.02 * static_cast<double>(geometry.taps()) + epilogue_.nanoseconds());
     lines_per_task_ = ceil_div(geometry.lines(), task_count(time));
     tasks_ = ceil_div(geometry.lines(), lines_per_task_);
     epilogue_.prepare(geometry.channels);
@@ -65,9 +66,9 @@ class SlidingKernel final : public Kernel {
 
   /// What an average divides by. The overhang of ceil mode never counts.
   int64_t counted_taps(const WindowAxis& axis, int64_t position) const {
-    const auto [first, last] = counts_padding_
-                                   ? axis.taps_within(position, -axis.pad_before, axis.input + axis.pad_after)
-                                   : axis.taps_inside(position);
+    const auto [first, last] =
+        counts_padding_ ? axis.taps_within(position, -axis.pad_before, axis.input + axis.pad_after)
+                        : axis.taps_inside(position);
     return last - first;
   }
 
@@ -91,7 +92,9 @@ class SlidingKernel final : public Kernel {
       }
       const int64_t offset = (index * x_axis.output + run.first) * channels;
       kernel_({.input = {reinterpret_cast<const float*>(operands[0]), x_axis.stride * channels},
-               .weights = fold_ == WindowFold::weighted_sum ? reinterpret_cast<const float*>(operands[1]) : nullptr,
+               .weights = fold_ == WindowFold::weighted_sum
+                              ? reinterpret_cast<const float*>(operands[1])
+                              : nullptr,
                .taps = taps,
                .tap_count = tap - taps,
                .pixels = run.pixels,
@@ -119,9 +122,11 @@ void lower_depthwise(Schedule& schedule, const ir::Conv& op, Regions inputs, con
   std::rotate(order.begin(), order.begin() + 1, order.end());
   const Region by_tap = inputs[1].view(ir::Permute{order});
   std::vector<Region> operands = {inputs[0], schedule.pack(by_tap, by_tap.shape, schedule_copy)};
-  Epilogue epilogue(schedule, op, inputs.subspan(2), output, channels_last_order(output.rank()), operands);
+  Epilogue epilogue(schedule, op, inputs.subspan(2), output, channels_last_order(output.rank()),
+                    operands);
   const WindowGeometry geometry(op.window, inputs[0].shape, output.shape);
-  schedule.add(std::make_shared<SlidingKernel>(WindowFold::weighted_sum, false, geometry, std::move(epilogue)),
+  schedule.add(std::make_shared<SlidingKernel>(WindowFold::weighted_sum, false, geometry,
+                                               std::move(epilogue)),
                operands);
 }
 
@@ -131,7 +136,8 @@ void lower_pool(Schedule& schedule, const ir::Pool& op, const Region& input, con
   Epilogue store(schedule, {}, {}, output, channels_last_order(output.rank()), operands);
   const WindowFold fold = op.kind == Kind::maximum ? WindowFold::maximum : WindowFold::average;
   const WindowGeometry geometry(op.window, input.shape, output.shape);
-  schedule.add(std::make_shared<SlidingKernel>(fold, op.kind == Kind::average_with_padding, geometry, std::move(store)),
+  schedule.add(std::make_shared<SlidingKernel>(fold, op.kind == Kind::average_with_padding,
+                                               geometry, std::move(store)),
                operands);
 }
 

@@ -45,12 +45,13 @@ struct WindowGeometry {
       : batch(input[0]), channels(input[1]) {
     const size_t spatial = window.size.size();
     for (size_t i = 0; i < spatial; ++i) {
-      axes[3 - spatial + i] = {input[i + 2],       output[i + 2],        window.size[i],
-                               window.stride[i],   window.dilation[i],   window.pad_before[i],
+      axes[3 - spatial + i] = {input[i + 2],       output[i + 2],      window.size[i],
+                               window.stride[i],   window.dilation[i], window.pad_before[i],
                                window.pad_after[i]};
     }
     image_stride = channels;
-    for (size_t i = 3; i-- > 0;) axes[i].input_stride = std::exchange(image_stride, image_stride * axes[i].input);
+    for (size_t i = 3; i-- > 0;)
+      axes[i].input_stride = std::exchange(image_stride, image_stride * axes[i].input);
   }
 
   int64_t taps() const { return axes[0].size * axes[1].size * axes[2].size; }
@@ -73,8 +74,8 @@ struct WindowGeometry {
            axes[1].origin(at.y) * axes[1].input_stride + axes[2].origin(x) * channels;
   }
   int64_t tap_offset(int64_t z, int64_t y, int64_t x) const {
-    return z * axes[0].dilation * axes[0].input_stride + y * axes[1].dilation * axes[1].input_stride +
-           x * axes[2].dilation * channels;
+    return z * axes[0].dilation * axes[0].input_stride +
+           y * axes[1].dilation * axes[1].input_stride + x * axes[2].dilation * channels;
   }
 
   int64_t batch;

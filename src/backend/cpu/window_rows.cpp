@@ -10,7 +10,8 @@ WindowRows::WindowRows(const WindowGeometry& geometry, int64_t tap_depth, int64_
       taps_per_block_(std::clamp<int64_t>(block_depth / tap_depth, 1, geometry.taps())) {
   const auto& [z_axis, y_axis, x_axis] = geometry.axes;
   if (taps_per_block_ > x_axis.size) taps_per_block_ -= taps_per_block_ % x_axis.size;
-  joins_taps_ = taps_per_block_ % x_axis.size == 0 && x_axis.dilation == 1 && tap_depth == geometry.channels;
+  joins_taps_ =
+      taps_per_block_ % x_axis.size == 0 && x_axis.dilation == 1 && tap_depth == geometry.channels;
   zeros_.resize(static_cast<size_t>(tap_depth * (joins_taps_ ? x_axis.size : 1)));
   for (int64_t z = 0; z < z_axis.size; ++z) {
     for (int64_t y = 0; y < y_axis.size; ++y) {
@@ -33,7 +34,8 @@ void WindowRows::point(kernels::ProductTile& tile, const float** pointers, const
       line = geometry_.line((pixel + row) / x_axis.output);
       x = 0;
     }
-    origins[row] = {z_axis.origin(line.z), y_axis.origin(line.y), x_axis.origin(x), geometry_.origin(line, x)};
+    origins[row] = {z_axis.origin(line.z), y_axis.origin(line.y), x_axis.origin(x),
+                    geometry_.origin(line, x)};
     joined = joined && origins[row].x >= 0 && origins[row].x + x_axis.size <= x_axis.input;
   }
 
@@ -45,7 +47,8 @@ void WindowRows::point(kernels::ProductTile& tile, const float** pointers, const
   tile.a = pointers;
   tile.segments = 0;
   tile.length = step * tap_depth_;
-  for (int64_t index = first_tap; index < end; index += step, pointers += product_rows, ++tile.segments) {
+  for (int64_t index = first_tap; index < end;
+       index += step, pointers += product_rows, ++tile.segments) {
     const Tap tap = taps_[index];
     for (int64_t row = 0; row < rows; ++row) {
       const Tap& origin = origins[row];

@@ -19,10 +19,13 @@ struct Affine {
   Tensor shift;
 };
 
-Tensor sum_of(const Tensor& a, const Tensor& b) { return !a.defined() ? b : !b.defined() ? a : a + b; }
+Tensor sum_of(const Tensor& a, const Tensor& b) {
+  return !a.defined() ? b : !b.defined() ? a : a + b;
+}
 
 Affine scaled(const Affine& x, const Tensor& factor) {
-  return {true, x.scale.defined() ? x.scale * factor : factor, x.shift.defined() ? x.shift * factor : x.shift};
+  return {true, x.scale.defined() ? x.scale * factor : factor,
+          x.shift.defined() ? x.shift * factor : x.shift};
 }
 
 std::optional<Affine> combine(Opcode opcode, const Affine& a, const Affine& b) {
@@ -31,12 +34,14 @@ std::optional<Affine> combine(Opcode opcode, const Affine& a, const Affine& b) {
   const Tensor& constant = (a.varies ? b : a).shift;
   if (opcode == Opcode::add) return Affine{true, x.scale, sum_of(x.shift, constant)};
   if (opcode == Opcode::multiply) return scaled(x, constant);
-  if (opcode == Opcode::subtract && a.varies) return Affine{true, x.scale, sum_of(x.shift, -constant)};
+  if (opcode == Opcode::subtract && a.varies)
+    return Affine{true, x.scale, sum_of(x.shift, -constant)};
   if (opcode == Opcode::divide && a.varies) return scaled(x, reciprocal(constant));
   return {};
 }
 
-/// The value as a vector, if it is a constant that changes only along the axis with `trailing` more.
+/// The value as a vector, if it is a constant that changes only along the axis with `trailing`
+/// more.
 std::optional<Affine> per_channel(const ir::Value& value, size_t trailing) {
   if (!value.is_constant()) return {};
   const Shape& shape = value.type.shape;
@@ -46,7 +51,8 @@ std::optional<Affine> per_channel(const ir::Value& value, size_t trailing) {
 }
 
 /// What `reader` does to `product`, if that is affine.
-std::optional<Affine> affine_form(const ir::Graph& graph, const ir::Node& reader, ir::ValueId product, size_t trailing) {
+std::optional<Affine> affine_form(const ir::Graph& graph, const ir::Node& reader,
+                                  ir::ValueId product, size_t trailing) {
   const auto* tile = std::get_if<ir::Tile>(&reader.op);
   if (tile == nullptr || !tile->maps.empty() || reader.outputs.size() != 1 ||
       !same(graph.shape(reader.outputs[0]), graph.shape(product))) {
@@ -60,7 +66,8 @@ std::optional<Affine> affine_form(const ir::Graph& graph, const ir::Node& reader
       const ir::ValueId input = reader.inputs[instruction.input];
       form = input == product ? Affine{true, {}, {}} : per_channel(graph.values[input], trailing);
     } else if (instruction.kind == Kind::compute && info(instruction.opcode).operands == 2) {
-      form = combine(instruction.opcode, forms[instruction.operands[0]], forms[instruction.operands[1]]);
+      form = combine(instruction.opcode, forms[instruction.operands[0]],
+                     forms[instruction.operands[1]]);
     }
     if (!form) return {};
     forms.push_back(*form);
@@ -77,11 +84,14 @@ std::optional<ir::Node> fold(ir::Graph& graph, ir::Node node, const ir::Node& re
   const size_t trailing = is_conv ? shape.size() - 2 : 0;
   const Size channels = shape[shape.size() - 1 - trailing];
   ir::Summing& sums = *ir::summing(node.op);
-  if (!channels.is_number() || (sums.has_bias && !graph.values[node.inputs[2]].is_constant())) return {};
+  if (!channels.is_number() || (sums.has_bias && !graph.values[node.inputs[2]].is_constant()))
+    return {};
   const std::optional<Affine> form = affine_form(graph, reader, node.outputs[0], trailing);
   if (!form) return {};
 
-  const auto constant = [&](size_t input) { return Tensor(graph.values[node.inputs[input]].constant); };
+  const auto constant = [&](size_t input) {
+    return Tensor(graph.values[node.inputs[input]].constant);
+  };
   Tensor bias = sums.has_bias ? constant(2) : Tensor();
   if (form->scale.defined()) {
     // A product's weights are often shared, and a scale costs little in its epilogue.
@@ -96,7 +106,8 @@ std::optional<ir::Node> fold(ir::Graph& graph, ir::Node node, const ir::Node& re
   bias = sum_of(bias, form->shift);
   sums.has_bias = bias.defined();
   node.inputs.resize(2);
-  if (bias.defined()) node.inputs.push_back(graph.add_constant(frozen(copy(broadcast_to(bias, {channels})).array())));
+  if (bias.defined())
+    node.inputs.push_back(graph.add_constant(frozen(copy(broadcast_to(bias, {channels})).array())));
   node.outputs = reader.outputs;
   return node;
 }

@@ -17,7 +17,8 @@ int product_before(const ir::Graph& graph, const ir::Uses& uses, int position) {
     const int writer = uses.writer[input];
     if (writer == ir::Uses::none || uses.only_reader(input) != position) continue;
     const ir::Summing* sums = ir::summing(graph.nodes[writer].op);
-    if (sums != nullptr && !sums->epilogue && same(graph.shape(input), tile->domain)) latest = std::max(latest, writer);
+    if (sums != nullptr && !sums->epilogue && same(graph.shape(input), tile->domain))
+      latest = std::max(latest, writer);
   }
   return latest;
 }

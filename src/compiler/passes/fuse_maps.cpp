@@ -21,32 +21,39 @@ bool is_affine(const ir::Tile& tile, DType dtype) {
            if (step.kind == Kind::load) return true;
            if (step.dtype != dtype) return false;
            if (step.kind != Kind::compute) return true;
-           const bool commutes = step.is(Opcode::add) || step.is(Opcode::subtract) || step.is(Opcode::multiply);
+           const bool commutes =
+               step.is(Opcode::add) || step.is(Opcode::subtract) || step.is(Opcode::multiply);
            return (commutes && is_constant(step.operands[0])) ||
                   ((commutes || step.is(Opcode::divide)) && is_constant(step.operands[1]));
          });
 }
 
-bool can_move(const ir::Tile& producer, const ir::Tile& consumer, const std::vector<ir::AxisMap>& maps, DType loaded) {
-  if (!is_pointwise(producer) || producer.domain.size() != consumer.domain.size() || !is_short_enough(producer, consumer)) {
+bool can_move(const ir::Tile& producer, const ir::Tile& consumer,
+              const std::vector<ir::AxisMap>& maps, DType loaded) {
+  if (!is_pointwise(producer) || producer.domain.size() != consumer.domain.size() ||
+      !is_short_enough(producer, consumer)) {
     return false;
   }
   // A resize may read each element many times, so only what is cheap goes behind it.
-  const auto pads = [](const ir::AxisMap& map) { return std::holds_alternative<ir::AxisMap::Pad>(map.rule); };
+  const auto pads = [](const ir::AxisMap& map) {
+    return std::holds_alternative<ir::AxisMap::Pad>(map.rule);
+  };
   return std::ranges::all_of(maps, pads) || is_affine(producer, loaded);
 }
 
 /// The node with the producer of one of its mapped inputs moved into it.
-std::optional<ir::Node> absorb(const ir::Graph& graph, const ir::Uses& uses, int position, const Instruction& load) {
+std::optional<ir::Node> absorb(const ir::Graph& graph, const ir::Uses& uses, int position,
+                               const Instruction& load) {
   const ir::Node& node = graph.nodes[position];
   const auto& tile = std::get<ir::Tile>(node.op);
   const std::vector<ir::AxisMap> maps = maps_of(tile, load.input);
   const ir::ValueId input = node.inputs[load.input];
-  if (maps.empty() || uses.writer[input] == ir::Uses::none || uses.readers[input].size() != 1) return {};
+  if (maps.empty() || uses.writer[input] == ir::Uses::none || uses.readers[input].size() != 1)
+    return {};
   const ir::Node& producer = graph.nodes[uses.writer[input]];
   const auto* source = std::get_if<ir::Tile>(&producer.op);
-  if (source == nullptr || producer.outputs.size() != 1 || graph.values[input].type.dtype != load.dtype ||
-      !can_move(*source, tile, maps, load.dtype)) {
+  if (source == nullptr || producer.outputs.size() != 1 ||
+      graph.values[input].type.dtype != load.dtype || !can_move(*source, tile, maps, load.dtype)) {
     return {};
   }
   TileMerger merger;
@@ -54,7 +61,8 @@ std::optional<ir::Node> absorb(const ir::Graph& graph, const ir::Uses& uses, int
   const auto results = merger.add(node, [&](const Instruction& read) {
     return read.input == load.input ? std::optional(moved) : std::nullopt;
   });
-  for (size_t i = 0; i < results.size(); ++i) merger.add_output(node.outputs[i], results[i], tile.program->outputs[i].reduced);
+  for (size_t i = 0; i < results.size(); ++i)
+    merger.add_output(node.outputs[i], results[i], tile.program->outputs[i].reduced);
   return merger.finish(tile.domain, tile.reduced);
 }
 

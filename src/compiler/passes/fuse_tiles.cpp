@@ -16,7 +16,8 @@ using Kind = Instruction::Kind;
 bool reduces(const ir::Tile& tile) { return tile.reduced != 0 || tile.program->has(Kind::reduce); }
 
 bool works_on_rows_of(const ir::Tile& rows, const ir::Tile& whole) {
-  return !reduces(rows) && rows.maps.empty() && !rows.program->has(Kind::position) && whole.reduced != 0 &&
+  return !reduces(rows) && rows.maps.empty() && !rows.program->has(Kind::position) &&
+         whole.reduced != 0 &&
          same(rows.domain, detail::reduced_shape(whole.domain, whole.reduced, true));
 }
 
@@ -61,7 +62,9 @@ class Fuser {
     const ir::Tile& second = *tile_at(consumer);
     const bool chains = fusion_ == Fusion::chains;
     if (!is_short_enough(first, second)) return false;
-    const auto is_plain = [](const ir::Tile& tile) { return is_pointwise(tile) && tile.maps.empty(); };
+    const auto is_plain = [](const ir::Tile& tile) {
+      return is_pointwise(tile) && tile.maps.empty();
+    };
     if (chains && !(is_plain(first) && is_plain(second))) return false;
 
     for (const ir::ValueId output : graph_.nodes[producer].outputs) {
@@ -71,10 +74,12 @@ class Fuser {
     }
     const std::vector<ir::ValueId>& inputs = graph_.nodes[consumer].inputs;
     for (int input = 0; input < std::ssize(inputs); ++input) {
-      const bool other_index = second.program->gathers_from(input) || !maps_of(second, input).empty();
+      const bool other_index =
+          second.program->gathers_from(input) || !maps_of(second, input).empty();
       if (other_index && uses_.writer[inputs[input]] == producer) return false;
     }
-    if (same(first.domain, second.domain) && (!reduces(first) || !reduces(second) || first.reduced == second.reduced)) {
+    if (same(first.domain, second.domain) &&
+        (!reduces(first) || !reduces(second) || first.reduced == second.reduced)) {
       return true;
     }
     return works_on_rows_of(first, second) || works_on_rows_of(second, first);
@@ -86,16 +91,18 @@ class Fuser {
     const ir::Tile& whole = reduces(*tile_at(producer)) ? *tile_at(producer) : *tile_at(consumer);
     TileMerger merger;
     const std::vector<ir::Expr> made = merger.add(first);
-    const auto results = merger.add(second, [&](const Instruction& read) -> std::optional<ir::Expr> {
-      const auto found = std::ranges::find(first.outputs, second.inputs[read.input]);
-      if (found == first.outputs.end()) return {};
-      return made[found - first.outputs.begin()];
-    });
+    const auto results =
+        merger.add(second, [&](const Instruction& read) -> std::optional<ir::Expr> {
+          const auto found = std::ranges::find(first.outputs, second.inputs[read.input]);
+          if (found == first.outputs.end()) return {};
+          return made[found - first.outputs.begin()];
+        });
     const auto add_outputs = [&](const ir::Node& node, const std::vector<ir::Expr>& values) {
       const auto& tile = std::get<ir::Tile>(node.op);
       for (size_t i = 0; i < values.size(); ++i) {
         if (&node == &first && !is_read_elsewhere(node.outputs[i], consumer)) continue;
-        merger.add_output(node.outputs[i], values[i], tile.program->outputs[i].reduced || !same(tile.domain, whole.domain));
+        merger.add_output(node.outputs[i], values[i],
+                          tile.program->outputs[i].reduced || !same(tile.domain, whole.domain));
       }
     };
     add_outputs(first, made);

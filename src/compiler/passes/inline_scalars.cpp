@@ -8,13 +8,14 @@ void inline_scalars(ir::Graph& graph) {
     const auto* tile = std::get_if<ir::Tile>(&node.op);
     if (tile == nullptr) continue;
     TileMerger merger;
-    const auto results = merger.add(node, [&](const ir::Instruction& read) -> std::optional<ir::Expr> {
-      const Array& constant = graph.values[node.inputs[read.input]].constant;
-      if (read.kind != ir::Instruction::Kind::load || !constant.storage) return {};
-      const ByteRange range = byte_range(constant);
-      if (range.end - range.begin != itemsize(constant.dtype)) return {};
-      return merger.builder().constant(read.dtype, read_element(constant.dtype, constant.data));
-    });
+    const auto results =
+        merger.add(node, [&](const ir::Instruction& read) -> std::optional<ir::Expr> {
+          const Array& constant = graph.values[node.inputs[read.input]].constant;
+          if (read.kind != ir::Instruction::Kind::load || !constant.storage) return {};
+          const ByteRange range = byte_range(constant);
+          if (range.end - range.begin != itemsize(constant.dtype)) return {};
+          return merger.builder().constant(read.dtype, read_element(constant.dtype, constant.data));
+        });
     for (size_t i = 0; i < results.size(); ++i) {
       merger.add_output(node.outputs[i], results[i], tile->program->outputs[i].reduced);
     }

@@ -13,14 +13,16 @@ std::vector<ir::Expr> TileMerger::add(const ir::Node& node, const Substitute& su
     if (const auto other = substitute ? substitute(read) : std::nullopt) return *other;
     std::vector<ir::AxisMap> maps = maps_of(tile, read.input);
     maps.insert(maps.end(), more_maps.begin(), more_maps.end());
-    const bool converts = !more_maps.empty() && std::ranges::any_of(more_maps, &ir::AxisMap::interpolates);
+    const bool converts =
+        !more_maps.empty() && std::ranges::any_of(more_maps, &ir::AxisMap::interpolates);
     if (converts) read.dtype = tile.program->code[tile.program->outputs[0].value].dtype;
     read.input = add_input(node.inputs[read.input], read.kind == Kind::gather, std::move(maps));
     return builder_.add(read);
   });
   name_ += (name_.empty() ? "" : "+") + tile.program->name;
   std::vector<ir::Expr> results;
-  for (const ir::Program::Output& output : tile.program->outputs) results.push_back(copies[output.value]);
+  for (const ir::Program::Output& output : tile.program->outputs)
+    results.push_back(copies[output.value]);
   return results;
 }
 
@@ -54,13 +56,14 @@ bool is_short_enough(const ir::Tile& a, const ir::Tile& b) {
 }
 
 bool is_pointwise(const ir::Tile& tile) {
-  return tile.reduced == 0 && !tile.program->has(Kind::reduce) && !tile.program->has(Kind::position) &&
-         !tile.program->has(Kind::gather);
+  return tile.reduced == 0 && !tile.program->has(Kind::reduce) &&
+         !tile.program->has(Kind::position) && !tile.program->has(Kind::gather);
 }
 
 std::vector<ir::AxisMap> maps_of(const ir::Tile& tile, int input) {
   std::vector<ir::AxisMap> maps;
-  std::ranges::copy_if(tile.maps, std::back_inserter(maps), [&](const ir::AxisMap& map) { return map.input == input; });
+  std::ranges::copy_if(tile.maps, std::back_inserter(maps),
+                       [&](const ir::AxisMap& map) { return map.input == input; });
   return maps;
 }
 

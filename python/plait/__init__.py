@@ -1,0 +1,12 @@
+"""Plait: a tensor library with a model compiler inside."""
+
+import sys
+
+from plait._errors import Error as Error
+from plait._plait import *  # noqa: F403
+from plait._plait import __version__ as __version__
+from plait._plait import image, nn
+
+sys.modules["plait.image"] = image
+sys.modules["plait.nn"] = nn
+del sys

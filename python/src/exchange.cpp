@@ -1,0 +1,211 @@
+#include "exchange.h"
+
+#include <dlpack/dlpack.h>
+
+#include <algorithm>
+#include <cstring>
+
+namespace plait::python {
+namespace {
+
+/// The struct module's codes, in the order of DType. bfloat16 has none.
+constexpr std::array<const char*, all_dtypes.size()> formats = {"?",
+                                                                "b",
+                                                                "h",
+                                                                "i",
+                                                                sizeof(long) == 8 ? "l" : "q",
+                                                                "B",
+                                                                "H",
+                                                                "I",
+                                                                sizeof(long) == 8 ? "L" : "Q",
+                                                                "e",
+                                                                nullptr,
+                                                                "f",
+                                                                "d"};
+
+std::optional<DType> native_type(const Py_buffer& view) {
+  std::string_view format = view.format != nullptr ? view.format : "B";
+  if (format.size() == 2 && std::string_view("@=<").find(format[0]) != std::string_view::npos)
+    format.remove_prefix(1);
+  if (format.size() != 1) return {};
+  const auto among = [&](std::string_view codes) {
+    return codes.find(format[0]) != std::string_view::npos;
+  };
+  for (const DType dtype : all_dtypes) {
+    if (itemsize(dtype) != view.itemsize || dtype == bfloat16) continue;
+    if (among(is_floating(dtype)   ? "efd"
+              : is_unsigned(dtype) ? "BHILQN"
+              : is_integer(dtype)  ? "bhilqn"
+                                   : "?"))
+      return dtype;
+  }
+  return {};
+}
+
+/// The last handle may go on any thread, or after Python has.
+template <class Work>
+void with_python(Work work) {
+  if (Py_IsInitialized() == 0) return;
+  const PyGILState_STATE state = PyGILState_Ensure();
+  work();
+  PyGILState_Release(state);
+}
+
+template <class Managed>
+constexpr const char* capsule_name =
+    std::is_same_v<Managed, DLManagedTensor> ? "dltensor" : "dltensor_versioned";
+
+template <class Managed>
+nb::object make_capsule(Managed* managed) {
+  return nb::steal(PyCapsule_New(managed, capsule_name<Managed>, [](PyObject* capsule) {
+    // A consumer renames the capsule when it takes the tensor over.
+    if (PyCapsule_IsValid(capsule, capsule_name<Managed>) == 0) return;
+    auto* unused = static_cast<Managed*>(PyCapsule_GetPointer(capsule, capsule_name<Managed>));
+    unused->deleter(unused);
+  }));
+}
+
+template <class Managed>
+Tensor consume_capsule(nb::handle capsule, const char* used_name) {
+  auto* managed = static_cast<Managed*>(PyCapsule_GetPointer(capsule.ptr(), capsule_name<Managed>));
+  if (managed == nullptr || PyCapsule_SetName(capsule.ptr(), used_name) != 0)
+    throw nb::python_error();
+  return from_dlpack(managed);
+}
+
+struct BufferShape {
+  std::array<Py_ssize_t, max_rank> sizes;
+  std::array<Py_ssize_t, max_rank> strides;
+};
+
+}  // namespace
+
+Tensor tensor_from_buffer(nb::handle value) {
+  auto view = std::make_unique<Py_buffer>();
+  if (PyObject_GetBuffer(value.ptr(), view.get(), PyBUF_RECORDS_RO) != 0) {
+    PyErr_Clear();
+    fail_argument("an array of bools, integers or floats", value);
+  }
+  const std::optional<DType> dtype = native_type(*view);
+  Borrowed memory{view->buf, dtype.value_or(uint8), Shape(view->shape, view->shape + view->ndim)};
+  memory.read_only = view->readonly != 0;
+  const Py_ssize_t width = std::max<Py_ssize_t>(view->itemsize, 1);
+  bool usable = dtype && reinterpret_cast<std::uintptr_t>(view->buf) % width == 0;
+  for (int axis = 0; axis < view->ndim && view->strides != nullptr; ++axis) {
+    usable = usable && view->strides[axis] % width == 0;
+    memory.strides.push_back(view->strides[axis] / width);
+  }
+  if (usable) {
+    memory.release = [held = view.release()] {
+      with_python([&] { PyBuffer_Release(held); });
+      delete held;
+    };
+    return wrap(std::move(memory));
+  }
+  PyBuffer_Release(view.get());
+  const nb::object array = nb::module_::import_("numpy").attr("asarray")(value);
+  const nb::object name = array.attr("dtype").attr("name");
+  from_python<DType>(name);
+  return tensor_from_buffer(array.attr("astype")(name, nb::arg("order") = "C"));
+}
+
+Tensor tensor_from_dlpack(nb::handle value, std::optional<bool> copy) {
+  using namespace nb::literals;
+  nb::object capsule = nb::borrow(value);
+  if (PyCapsule_CheckExact(value.ptr()) == 0) {
+    if (!nb::hasattr(value, "__dlpack__")) fail_argument("an object with __dlpack__", value);
+    try {
+      capsule = value.attr("__dlpack__")(
+          "max_version"_a = nb::make_tuple(DLPACK_MAJOR_VERSION, DLPACK_MINOR_VERSION),
+          "copy"_a = copy == false ? to_python(false) : nb::none());
+    } catch (const nb::python_error& error) {
+      // The protocol's way to meet a producer that is older than these arguments.
+      if (!error.matches(PyExc_TypeError)) throw;
+      capsule = value.attr("__dlpack__")();
+    }
+  }
+  const Tensor tensor =
+      PyCapsule_IsValid(capsule.ptr(), capsule_name<DLManagedTensor>) != 0
+          ? consume_capsule<DLManagedTensor>(capsule, "used_dltensor")
+          : consume_capsule<DLManagedTensorVersioned>(capsule, "used_dltensor_versioned");
+  return copy == true ? tensor.copy() : tensor;
+}
+
+int get_buffer(PyObject* self, Py_buffer* view, int flags) noexcept {
+  const auto refuse = [&](const char* why) {
+    PyErr_SetString(PyExc_BufferError, why);
+    view->obj = nullptr;
+    return -1;
+  };
+  const auto asks = [&](int wanted) { return (flags & wanted) == wanted; };
+  if (!nb::inst_ready(self)) return refuse("the tensor was never initialised");
+  const detail::Array& array = nb::inst_ptr<Tensor>(self)->array();
+  const char* format = formats[static_cast<size_t>(array.dtype)];
+  if (!array.storage) return refuse("a recorded tensor has no elements until its model runs");
+  if (format == nullptr)
+    return refuse("the buffer protocol has no bfloat16: use DLPack, or astype");
+  if (array.read_only && asks(PyBUF_WRITABLE)) return refuse("the tensor is read-only");
+  auto* shape = new (std::nothrow) BufferShape;
+  if (shape == nullptr) return refuse("out of memory");
+  const Py_ssize_t width = itemsize(array.dtype);
+  Py_ssize_t length = width;
+  for (size_t axis = 0; axis < array.rank(); ++axis) {
+    length *= shape->sizes[axis] = array.shape[axis];
+    shape->strides[axis] = array.strides[axis] * width;
+  }
+  *view = {array.data,
+           nullptr,
+           length,
+           width,
+           array.read_only ? 1 : 0,
+           static_cast<int>(array.rank()),
+           asks(PyBUF_FORMAT) ? const_cast<char*>(format) : nullptr,
+           shape->sizes.data(),
+           shape->strides.data(),
+           nullptr,
+           shape};
+  const char order = asks(PyBUF_F_CONTIGUOUS)                           ? 'F'
+                     : asks(PyBUF_ANY_CONTIGUOUS)                       ? 'A'
+                     : asks(PyBUF_C_CONTIGUOUS) || !asks(PyBUF_STRIDES) ? 'C'
+                                                                        : '\0';
+  if (order != '\0' && PyBuffer_IsContiguous(view, order) == 0) {
+    delete shape;
+    return refuse("the tensor is not contiguous");
+  }
+  if (!asks(PyBUF_STRIDES)) view->strides = nullptr;
+  if (!asks(PyBUF_ND)) {
+    view->shape = nullptr;
+    view->ndim = 1;
+  }
+  view->obj = Py_NewRef(self);
+  return 0;
+}
+
+void release_buffer(PyObject* /*self*/, Py_buffer* view) noexcept {
+  delete static_cast<BufferShape*>(view->internal);
+}
+
+nb::object to_capsule(const Tensor& x, nb::handle stream, nb::handle max_version,
+                      nb::handle dl_device, std::optional<bool> copy) {
+  if (!stream.is_none())
+    throw Error(ErrorKind::value, "__dlpack__: a tensor on the CPU takes no stream");
+  if (!dl_device.is_none() && from_python<Ints>(dl_device) != Ints{kDLCPU, 0}) {
+    throw nb::buffer_error("__dlpack__: the tensor is on the CPU, and cannot go to another device");
+  }
+  const bool versioned = !max_version.is_none() && from_python<int>(max_version[0]) >= 1;
+  // Some consumers end the process on a negative stride, so they get one only by asking for no
+  // copy.
+  const bool reversed =
+      std::ranges::any_of(x.strides(), [](std::int64_t stride) { return stride < 0; });
+  const bool hides_read_only = x.is_read_only() && !versioned;
+  if (copy == false && hides_read_only)
+    throw nb::buffer_error("__dlpack__: a read-only tensor needs DLPack 1.0, or a copy");
+  const bool copies = copy.value_or(reversed || hides_read_only);
+  const Tensor exported = copies ? x.copy() : x;
+  if (!versioned) return make_capsule(to_legacy_dlpack(exported));
+  DLManagedTensorVersioned* managed = to_dlpack(exported);
+  if (copies) managed->flags |= DLPACK_FLAG_BITMASK_IS_COPIED;
+  return make_capsule(managed);
+}
+
+}  // namespace plait::python

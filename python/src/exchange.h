@@ -1,0 +1,18 @@
+// The buffer protocol and DLPack, both ways, with no copy.
+#pragma once
+
+#include "convert.h"
+
+namespace plait::python {
+
+/// Elements that are not aligned, or not in this machine's byte order, are copied.
+Tensor tensor_from_buffer(nb::handle value);
+Tensor tensor_from_dlpack(nb::handle value, std::optional<bool> copy = {});
+
+int get_buffer(PyObject* self, Py_buffer* view, int flags) noexcept;
+void release_buffer(PyObject* self, Py_buffer* view) noexcept;
+
+nb::object to_capsule(const Tensor& x, nb::handle stream, nb::handle max_version,
+                      nb::handle dl_device, std::optional<bool> copy);
+
+}  // namespace plait::python

@@ -1,0 +1,110 @@
+#include <dlpack/dlpack.h>
+#include <plait/creation.h>
+#include <plait/dlpack.h>
+
+#include "base/array.h"
+#include "base/fail.h"
+
+static_assert(DLPACK_MAJOR_VERSION == 1, "Plait needs DLPack 1");
+
+namespace plait {
+namespace {
+
+DLDataType describe(DType dtype) {
+  DLDataTypeCode code = is_unsigned(dtype) ? kDLUInt : is_integer(dtype) ? kDLInt : kDLFloat;
+  if (dtype == bool_) code = kDLBool;
+  if (dtype == bfloat16) code = kDLBfloat;
+  return {static_cast<std::uint8_t>(code), static_cast<std::uint8_t>(8 * itemsize(dtype)), 1};
+}
+
+DType recognise(DLDataType type) {
+  for (const DType dtype : all_dtypes) {
+    const DLDataType known = describe(dtype);
+    if (known.code == type.code && known.bits == type.bits && type.lanes == 1) return dtype;
+  }
+  fail(ErrorKind::type, "from_dlpack: no element type has DLPack code {}, {} bits and {} lanes",
+       type.code, type.bits, type.lanes);
+}
+
+/// Keeps the memory, the sizes and the strides alive for the consumer.
+template <class Managed>
+struct Export {
+  Array array;
+  Ints sizes;
+  Managed managed{};
+};
+
+template <class Managed>
+Managed* export_tensor(const Array& array) {
+  auto* owner = new Export<Managed>{array, array.shape};
+  owner->managed.manager_ctx = owner;
+  owner->managed.deleter = [](Managed* self) {
+    delete static_cast<Export<Managed>*>(self->manager_ctx);
+  };
+  owner->managed.dl_tensor = {array.data,
+                              {kDLCPU, 0},
+                              static_cast<std::int32_t>(array.rank()),
+                              describe(array.dtype),
+                              owner->sizes.data(),
+                              owner->array.strides.data(),
+                              0};
+  return &owner->managed;
+}
+
+template <class Managed>
+std::shared_ptr<Managed> take_ownership(Managed* managed) {
+  if (managed == nullptr) fail(ErrorKind::value, "from_dlpack: the pointer is null");
+  return {managed, [](Managed* self) {
+            if (self->deleter != nullptr) self->deleter(self);
+          }};
+}
+
+Tensor import_tensor(const DLTensor& tensor, bool read_only, std::shared_ptr<void> owner) {
+  const DLDeviceType device = tensor.device.device_type;
+  if (device != kDLCPU && device != kDLCUDAHost && device != kDLROCMHost) {
+    fail(ErrorKind::unsupported, "from_dlpack: expected memory on the CPU, but got device type {}",
+         static_cast<int>(device));
+  }
+  const auto rank = static_cast<size_t>(tensor.ndim);
+  if (rank > max_rank) detail::fail_rank("from_dlpack", rank);
+  return wrap(
+      {.data = tensor.data == nullptr ? nullptr
+                                      : static_cast<std::byte*>(tensor.data) + tensor.byte_offset,
+       .dtype = recognise(tensor.dtype),
+       .shape = Shape(tensor.shape, tensor.shape + rank),
+       .strides = tensor.strides == nullptr ? Ints() : Ints(tensor.strides, tensor.strides + rank),
+       .read_only = read_only,
+       .release = [kept = std::move(owner)] {}});
+}
+
+}  // namespace
+
+DLManagedTensorVersioned* to_dlpack(const Tensor& x) {
+  auto* managed = export_tensor<DLManagedTensorVersioned>(x.elements("to_dlpack"));
+  managed->version = {DLPACK_MAJOR_VERSION, DLPACK_MINOR_VERSION};
+  managed->flags = x.is_read_only() ? DLPACK_FLAG_BITMASK_READ_ONLY : 0;
+  return managed;
+}
+
+DLManagedTensor* to_legacy_dlpack(const Tensor& x) {
+  if (x.is_read_only())
+    fail(ErrorKind::value, "to_dlpack: a read-only tensor needs DLPack 1.0 or later");
+  return export_tensor<DLManagedTensor>(x.elements("to_dlpack"));
+}
+
+Tensor from_dlpack(DLManagedTensorVersioned* managed) {
+  auto owner = take_ownership(managed);
+  if (managed->version.major != DLPACK_MAJOR_VERSION) {
+    fail(ErrorKind::unsupported, "from_dlpack: expected DLPack 1, but got {}",
+         managed->version.major);
+  }
+  return import_tensor(managed->dl_tensor, (managed->flags & DLPACK_FLAG_BITMASK_READ_ONLY) != 0,
+                       std::move(owner));
+}
+
+Tensor from_dlpack(DLManagedTensor* managed) {
+  auto owner = take_ownership(managed);
+  return import_tensor(managed->dl_tensor, false, std::move(owner));
+}
+
+}  // namespace plait
