@@ -1,0 +1,80 @@
+# Each target installs what it needs, through tools/setup.
+BUILD ?= build
+PLAIT_HOME ?= $(HOME)/.cache/plait
+export PLAIT_HOME
+export PLAIT_BUILD_DIR := $(abspath $(BUILD))
+export PYTHONPATH := $(PLAIT_BUILD_DIR)/python
+export PYTHONDONTWRITEBYTECODE := 1
+
+PYTHON := $(PLAIT_HOME)/venv/bin/python
+PEERS := $(PLAIT_HOME)/peers/bin/python
+# A processor that lacks one of these runs the next best in its place.
+ISAS := $(if $(filter x86_64,$(shell uname -m)),avx512 avx2 portable,portable)
+# The zoo takes minutes to export, so it is kept for as long as its script stays the same.
+export PLAIT_ZOO := $(PLAIT_HOME)/zoo-$(firstword $(shell cksum bench/zoo.py))
+SOURCES = $(shell git ls-files -co --exclude-standard '*.h' '*.cpp')
+JOBS := $(shell nproc)
+
+.PHONY: demo build test test-all test-sanitizers test-arm lint format bench clean
+
+demo:
+	tools/setup build
+	cmake -S . -B $(BUILD) -G Ninja -DPLAIT_BUILD_EXAMPLES=ON
+	cmake --build $(BUILD) --target plait_demo
+	$(BUILD)/examples/plait_demo examples/digits
+
+build:
+	tools/setup build test
+	cmake -S . -B $(BUILD) -G Ninja -DPLAIT_BUILD_EXAMPLES=ON -DPLAIT_BUILD_TESTS=ON \
+	  -DPLAIT_BUILD_PYTHON=ON -DPython_EXECUTABLE=$(PYTHON)
+	cmake --build $(BUILD)
+
+test: build
+	set -e; for isa in $(ISAS); do \
+	  PLAIT_ISA=$$isa $(BUILD)/tests/plait_tests --gtest_brief=1; \
+	  PLAIT_ISA=$$isa $(PYTHON) -m pytest -q tests/python; \
+	done
+	$(PYTHON) -m pytest -q tests/project
+
+test-all: test test-sanitizers test-arm $(PLAIT_ZOO)
+	set -e; for isa in $(ISAS); do PLAIT_ISA=$$isa $(PEERS) -m pytest -q tests/slow/test_zoo.py; done
+	$(PEERS) -m pytest -q tests/slow --ignore tests/slow/test_zoo.py
+
+# $(call cpp_tests,folder,cmake options,runner): the C++ tests in a build of their own.
+cpp_tests = cmake -S . -B $(1) -G Ninja -DPLAIT_BUILD_TESTS=ON -DPLAIT_BUILD_COMMAND=OFF \
+  -DPLAIT_WITH_FILES=OFF $(2) && cmake --build $(1) --target plait_tests && \
+  $(3) $(1)/tests/plait_tests --gtest_brief=1
+
+test-sanitizers:
+	tools/setup build test
+	$(call cpp_tests,$(BUILD)-asan,-DCMAKE_CXX_FLAGS_RELEASE='-O1 -g1 -fsanitize=address -fsanitize=undefined -fno-sanitize-recover=all')
+
+test-arm:
+	tools/setup build test arm
+	$(call cpp_tests,$(BUILD)-arm,--toolchain cmake/aarch64.cmake,qemu-aarch64 -L /usr/aarch64-linux-gnu)
+
+lint: build
+	clang-format --dry-run --Werror $(SOURCES)
+	$(PYTHON) -m ruff check
+	$(PYTHON) -m ruff format --check
+	$(PYTHON) -m mypy
+	printf '%s\n' $(filter %.cpp,$(SOURCES)) | xargs -P $(JOBS) -n 1 clang-tidy -p $(BUILD) --quiet
+
+format:
+	tools/setup test
+	clang-format -i $(SOURCES)
+	$(PYTHON) -m ruff format
+
+$(PLAIT_ZOO):
+	tools/setup peers
+	$(PEERS) bench/zoo.py $@.part
+	mv $@.part $@
+
+# Pass race.py's options in RACE, such as RACE='--models resnet18 --threads 1'.
+RACE ?= --engines plait onnxruntime openvino
+bench: build $(PLAIT_ZOO)
+	tools/setup peers
+	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(PEERS) bench/race.py $(PLAIT_ZOO) $(RACE)
+
+clean:
+	rm -rf $(BUILD) $(BUILD)-asan $(BUILD)-arm

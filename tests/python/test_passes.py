@@ -1,0 +1,225 @@
+"""Each rewrite fires where it should, and none changes a result."""
+
+import re
+
+import numpy as np
+import plait
+import pytest
+from plait import Spec, nn
+
+rng = np.random.default_rng(0)
+
+
+def normal(*shape):
+    return rng.standard_normal(shape, dtype=np.float32)
+
+
+def assert_close(result, expected):
+    result, expected = np.asarray(result), np.asarray(expected)
+    scale = float(np.abs(expected).max(initial=1))
+    np.testing.assert_allclose(result, expected, rtol=0, atol=1e-4 * scale, strict=True)
+
+
+def layers(function, *inputs):
+    """The optimised plan's layers, once it has been checked against the eager ops."""
+    model = plait.compile(function, *(Spec(x.dtype, x.shape) for x in inputs))
+    results, expected = model(*inputs), function(*map(plait.asarray, inputs))
+    if not isinstance(results, tuple):
+        results, expected = [results], [expected]
+    for result, wanted in zip(results, expected, strict=True):
+        assert_close(result, wanted)
+    names = re.findall(r"= ([\w+]+)\(", model.explain())
+    return [name for name in names if name not in ("reshape", "permute_dims", "slice")]
+
+
+def test_constants_fold_and_dead_code_goes():
+    table = plait.asarray(normal(5))
+
+    def function(x):
+        plait.exp(x)
+        return x + plait.tanh(table * 2)
+
+    assert layers(function, normal(5)) == ["add"]
+
+
+def test_batch_norm_residual_and_activation_join_the_convolution():
+    weight, stats = normal(20, 20, 3, 3), [normal(20), normal(20) ** 2, normal(20), normal(20)]
+
+    def function(x):
+        return nn.relu(nn.batch_norm(nn.conv2d(x, weight, padding=1), *stats) + x)
+
+    assert layers(function, normal(2, 20, 9, 7)) == ["conv+bias+add+relu"]
+
+
+def test_a_product_that_is_read_twice_keeps_its_value():
+    weight = normal(9, 4, 1, 1)
+
+    def function(x):
+        y = nn.conv2d(x, weight)
+        return y, y * 2
+
+    assert layers(function, normal(1, 4, 5, 5)) == ["conv", "multiply"]
+
+
+def test_any_activation_becomes_an_epilogue():
+    weight, bias = normal(33, 70), normal(70)
+    assert layers(lambda x: nn.gelu(x @ weight + bias), normal(3, 11, 33)) == ["matmul+bias+gelu"]
+
+
+def test_reductions_fuse_with_what_surrounds_them():
+    def function(x, y):
+        centred = x + y - plait.mean(x + y, -1, True)
+        return centred / plait.sqrt(plait.mean(centred**2, -1, True) + 1e-5)
+
+    for shape in [(7, 33), (3, 20_000), (1, 300_000)]:
+        assert len(layers(function, normal(*shape), normal(*shape))) == 1
+
+
+def test_image_preparation_is_one_pass():
+    mean = normal(3, 1, 1)
+
+    def function(frame):
+        x = plait.permute_dims(frame, (0, 3, 1, 2)).astype("float32") / 255
+        return nn.pad(nn.interpolate(x, (31, 45), mode="bilinear") - mean, (1, 2, 3, 4), value=9)
+
+    assert len(layers(function, rng.integers(0, 256, (2, 50, 70, 3), np.uint8))) == 1
+
+
+def test_a_curve_does_not_move_past_a_blend():
+    def function(x):
+        return nn.interpolate(plait.exp(x), scale_factor=2.0, mode="bilinear")
+
+    assert layers(function, normal(1, 2, 5, 5)) == ["exp", "resize"]
+
+
+def test_zero_padding_before_a_max_pool_counts():
+    model = plait.compile(
+        lambda x: nn.max_pool2d(nn.pad(x, (1, 1, 1, 1)), 2), Spec("float32", (1, 1, 2, 2))
+    )
+    assert model(-np.ones((1, 1, 2, 2), np.float32)).tolist() == [[[[0, 0], [0, 0]]]]
+
+
+def test_a_cast_that_rounds_is_kept():
+    model = plait.compile(lambda x: x.astype("float16").astype("float32"), Spec("float32", (2,)))
+    assert model(np.array([1e-12, 123456.7], np.float32)).tolist() == [0, np.inf]
+
+
+def test_layers_between_convolutions_stay_channels_last():
+    first, second = normal(16, 16, 3, 3), normal(32, 1, 3, 3)
+
+    def function(x):
+        y = nn.max_pool2d(nn.conv2d(x, first), 2)
+        y = nn.interpolate(plait.concat([y, -y], 1), scale_factor=2.0)
+        return plait.mean(nn.conv2d(y, second, groups=32), (2, 3))
+
+    lines = plait.compile(function, Spec("float32", (1, 16, 20, 20))).explain().splitlines()
+    copying = [line for line in lines if re.search(r"= (conv|max_pool).*tiles of", line)]
+    assert copying == [lines[1]]
+
+
+def test_the_arena_is_reused():
+    weight = normal(64, 64) / 8
+
+    def function(x):
+        for _ in range(20):
+            x = plait.tanh(x @ weight)
+        return x
+
+    text = plait.compile(function, Spec("float32", (100, 64))).explain()
+    assert f"arena of {2 * 100 * 64 * 4} bytes" in text
+
+
+class RandomGraph:
+    """The same chain of random ops for a seed, on [batch, channels, height, width] tensors."""
+
+    def __init__(self, seed):
+        self.seed = seed
+
+    def __call__(self, x):
+        self.random = np.random.default_rng(self.seed)
+        values = [x]
+        steps = [getattr(self, name) for name in dir(self) if name.startswith("step_")]
+        for _ in range(self.random.integers(3, 14)):
+            x = values[-1] if self.random.random() < 0.7 else self.pick(values)
+            peers = [y for y in values if y.shape[1:] == x.shape[1:]]
+            values.append(self.pick(steps)(x, self.pick(peers)))
+        return values[-1], self.pick(values)
+
+    def pick(self, options):
+        return options[self.random.integers(len(options))]
+
+    def normal(self, *shape):
+        return self.random.standard_normal(shape, dtype=np.float32)
+
+    def step_unary(self, x, _):
+        return self.pick([nn.relu, nn.relu6, nn.gelu, nn.silu, plait.tanh, nn.leaky_relu, abs])(x)
+
+    def step_binary(self, x, y):
+        return self.pick([plait.add, plait.subtract, plait.maximum, lambda a, b: a * nn.sigmoid(b)])(x, y)
+
+    def step_residual(self, x, y):
+        channels = x.shape[1]
+        z = nn.conv2d(x, self.normal(channels, channels, 1, 1) / channels**0.5) + y
+        return self.pick([nn.relu, nn.silu, lambda z: nn.prelu(z, self.normal(channels))])(z)
+
+    def step_affine(self, x, _):
+        shape = self.pick([(), (x.shape[1], 1, 1), (x.shape[3],)])
+        return self.pick([plait.add, plait.multiply, plait.subtract])(x, self.normal(*shape))
+
+    def step_reduce(self, x, y):
+        axes = self.pick([1, 3, (2, 3), 0, (1, 2, 3), (0, 2)])
+        return y - plait.tanh(self.pick([plait.mean, plait.max])(x, axes, True))
+
+    def step_softmax(self, x, _):
+        return nn.softmax(x, self.pick([1, 2, 3]))
+
+    def step_conv(self, x, _):
+        size, outputs = self.pick([1, 3]), self.pick([1, 5, 16, 37, 70])
+        weight = self.normal(outputs, x.shape[1], size, size) / (size * x.shape[1] ** 0.5)
+        return nn.conv2d(x, weight, self.normal(outputs), self.pick([1, 1, 2]), size // 2)
+
+    def step_depthwise(self, x, _):
+        return nn.conv2d(x, self.normal(x.shape[1], 1, 3, 3) / 3, None, 1, 1, 1, x.shape[1])
+
+    def step_pool(self, x, _):
+        return self.pick([nn.max_pool2d, nn.avg_pool2d])(x, 3, self.pick([1, 2]), 1)
+
+    def step_matmul(self, x, y):
+        if self.random.random() < 0.5:
+            return x @ (self.normal(x.shape[3], self.pick([1, 7, 20])) / x.shape[3] ** 0.5)
+        return nn.softmax(x @ y.mT / x.shape[3]) @ y
+
+    def step_resize(self, x, _):
+        size = (self.pick([3, 8, 21]), self.pick([2, 9, 40]))
+        return nn.interpolate(x, size, mode=self.pick(["nearest", "bilinear", "bicubic"]))
+
+    def step_pad(self, x, _):
+        widths = self.random.integers(0, 3, 4).tolist()
+        return nn.pad(x, widths, self.pick(["constant", "replicate", "reflect", "circular"]))
+
+    def step_view(self, x, _):
+        return self.pick([x.mT, x[:, ::-1], x[..., ::2], plait.permute_dims(x, (0, 3, 1, 2))])
+
+    def step_concat(self, x, y):
+        return plait.concat([x, y], self.pick([1, 3]))
+
+    def step_take(self, x, _):
+        return plait.take(x, self.random.integers(-x.shape[1], x.shape[1], 11), 1)
+
+
+@pytest.mark.parametrize("first_seed", range(0, 600, 100))
+def test_random_graphs_match_the_eager_ops(first_seed):
+    for seed in range(first_seed, first_seed + 100):
+        graph = RandomGraph(seed)
+        shape = np.random.default_rng(seed).choice([1, 3, 8, 17, 33], 3).tolist()
+        spec = Spec("float32", ("batch", *shape))
+        models = [plait.compile(graph, spec, optimize=optimize) for optimize in (True, False)]
+        for batch in (1, 3):
+            x = np.random.default_rng(seed).standard_normal((batch, *shape), dtype=np.float32)
+            expected = graph(plait.asarray(x))
+            for model in models:
+                for result, wanted in zip(model(x), expected, strict=True):
+                    try:
+                        assert_close(result, wanted)
+                    except AssertionError as error:
+                        pytest.fail(f"seed {seed}\n{model.explain(batch=batch)}{error}")
