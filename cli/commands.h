@@ -1,0 +1,40 @@
+// The subcommands. Each is a struct of arguments and a function, in a file of its own, that prints
+// its results and throws its errors. main.cpp maps the command line onto them.
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace plait::cli {
+
+/// Each has no values, one, or one for each channel.
+struct Normalization {
+  std::vector<float> mean;
+  std::vector<float> deviation;
+
+  bool is_given() const { return !mean.empty() || !deviation.empty(); }
+};
+
+/// Which model to load, and how.
+struct ModelArguments {
+  std::string path;
+  int threads = 0;
+  bool no_optimize = false;
+};
+
+/// What to feed a model.
+struct InputArguments {
+  /// Each is `path` or `name=path`.
+  std::vector<std::string> files;
+  Normalization normalization;
+};
+
+struct RunArguments {
+  ModelArguments model;
+  InputArguments inputs;
+  std::string output;
+  bool explain = false;
+};
+void run(const RunArguments& arguments);
+
+}  // namespace plait::cli

@@ -1,0 +1,23 @@
+// Matching the files on the command line to a model's inputs.
+#pragma once
+
+#include <plait/model.h>
+
+#include "commands.h"
+
+namespace plait::cli {
+
+struct Inputs {
+  NamedTensors feed;
+  std::vector<std::string> paths;
+  /// What was done to the files that the user may not expect.
+  std::vector<std::string> notes;
+};
+
+/// An input that no file gives is left out, for the model to report.
+Inputs read_inputs(const InputArguments& arguments, const std::vector<Spec>& specs);
+
+/// The values that a feed which suits `specs` gives to their named sizes.
+Model::NamedSizes named_sizes(const NamedTensors& feed, const std::vector<Spec>& specs);
+
+}  // namespace plait::cli

@@ -1,0 +1,79 @@
+// The command line, and the one place where errors are printed.
+#include <plait/runtime.h>
+
+#include <CLI/CLI.hpp>
+#include <algorithm>
+#include <cstdio>
+#include <memory>
+
+#include "commands.h"
+
+namespace plait::cli {
+namespace {
+
+constexpr int failure = 1;
+constexpr int wrong_usage = 2;
+
+void add_model(CLI::App& command, ModelArguments& model) {
+  command.add_option("model", model.path, "An ONNX file")->required()->type_name("FILE");
+  command.add_option("--threads", model.threads, "How many threads to use; by default, every core")
+      ->check(CLI::Range(1, 1024));
+  command.add_flag("--no-optimize", model.no_optimize, "Run op by op, with no rewrites");
+}
+
+void add_inputs(CLI::App& command, InputArguments& inputs) {
+  command
+      .add_option("inputs", inputs.files, "npz, npy, PNG or JPEG files, in order or as name=path")
+      ->type_name("FILE");
+  const auto add_list = [&](const char* name, std::vector<float>& values, const char* help) {
+    // Without the last call, the option would take the files after it too.
+    command.add_option(name, values, help)->delimiter(',')->allow_extra_args(false);
+  };
+  add_list("--mean", inputs.normalization.mean, "Subtract this from pixels in 0..1: X or R,G,B");
+  add_list("--std", inputs.normalization.deviation, "Then divide them by this: X or R,G,B");
+}
+
+void add_run(CLI::App& app) {
+  const auto arguments = std::make_shared<RunArguments>();
+  CLI::App& command = *app.add_subcommand("run", "Run a model on arrays or images");
+  add_model(command, arguments->model);
+  add_inputs(command, arguments->inputs);
+  command.add_option("-o,--output", arguments->output, "Write an .npz, .npy, .png or .jpg file")
+      ->type_name("FILE")
+      ->check([](const std::string& path) { return path.empty() ? "the name is empty" : ""; });
+  command.add_flag("--explain", arguments->explain, "Print the plan: its layers and kernels");
+  command.callback([arguments] { run(*arguments); });
+}
+
+int report(std::string message, int status) {
+  std::ranges::replace(message, '\n', ' ');
+  std::fprintf(stderr, "plait: %s\n", message.c_str());
+  return status;
+}
+
+int parse_and_run(int argc, char** argv) {
+  CLI::App app("Runs ONNX models.", "plait");
+  app.set_version_flag("--version", "plait " + version());
+  add_run(app);
+  try {
+    app.parse(argc, argv);
+    // CLI11's own check would hide the name of a mistyped subcommand.
+    if (app.get_subcommands().empty()) throw CLI::RequiredError::Subcommand(1);
+  } catch (const CLI::Success& help_or_version) {
+    return app.exit(help_or_version);
+  } catch (const CLI::ParseError& error) {
+    return report(std::string(error.what()) + "; see --help", wrong_usage);
+  }
+  return std::fflush(stdout) == 0 ? 0 : report("cannot write to the standard output", failure);
+}
+
+}  // namespace
+}  // namespace plait::cli
+
+int main(int argc, char** argv) {
+  try {
+    return plait::cli::parse_and_run(argc, argv);
+  } catch (const std::exception& error) {
+    return plait::cli::report(error.what(), plait::cli::failure);
+  }
+}

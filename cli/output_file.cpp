@@ -1,0 +1,48 @@
+#include "output_file.h"
+
+#include <plait/files.h>
+
+#include "images.h"
+#include "text.h"
+
+namespace plait::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+bool is_image(const std::string& extension) {
+  return extension == ".png" || extension == ".jpg" || extension == ".jpeg";
+}
+
+}  // namespace
+
+void check_output_file(const std::string& path, std::size_t output_count,
+                       const std::vector<std::string>& sources) {
+  const std::string refusal = "cannot write " + quote(path);
+  const std::string extension = lower_case_extension(path);
+  if (extension != ".npz" && extension != ".npy" && !is_image(extension)) {
+    fail("{}: expected the extension .npz, .npy, .png, .jpg or .jpeg", refusal);
+  }
+  if (extension != ".npz" && output_count != 1) {
+    fail("{}: it holds one output, but the model has {}; use .npz", refusal, output_count);
+  }
+  std::error_code ignored;
+  const fs::path folder = fs::path(path).parent_path();
+  if (!folder.empty() && !fs::is_directory(folder, ignored)) {
+    fail("{}: there is no folder {}", refusal, quote(folder.string()));
+  }
+  if (fs::is_directory(path, ignored)) fail("{}: it is a folder", refusal);
+  for (const std::string& source : sources) {
+    if (fs::equivalent(path, source, ignored)) {
+      fail("{}: that would overwrite {}, which this run reads", refusal, quote(source));
+    }
+  }
+}
+
+void write_output_file(const std::string& path, const NamedTensors& outputs) {
+  if (!is_image(lower_case_extension(path))) return save(path, outputs);
+  const auto& [name, output] = *outputs.begin();
+  image::write(path, to_pixels(name, output));
+}
+
+}  // namespace plait::cli
