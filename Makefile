@@ -26,7 +26,7 @@ demo:
 build:
 	tools/setup build test
 	cmake -S . -B $(BUILD) -G Ninja -DPLAIT_BUILD_EXAMPLES=ON -DPLAIT_BUILD_TESTS=ON \
-	  -DPLAIT_BUILD_PYTHON=ON -DPython_EXECUTABLE=$(PYTHON)
+	  -DPLAIT_BUILD_BENCHMARKS=ON -DPLAIT_BUILD_PYTHON=ON -DPython_EXECUTABLE=$(PYTHON)
 	cmake --build $(BUILD)
 
 test: build
@@ -54,15 +54,15 @@ test-arm:
 	$(call cpp_tests,$(BUILD)-arm,--toolchain cmake/aarch64.cmake,qemu-aarch64 -L /usr/aarch64-linux-gnu)
 
 lint: build
-	clang-format --dry-run --Werror $(SOURCES)
+	clang-format-22 --dry-run --Werror $(SOURCES)
 	$(PYTHON) -m ruff check
 	$(PYTHON) -m ruff format --check
 	$(PYTHON) -m mypy
-	printf '%s\n' $(filter %.cpp,$(SOURCES)) | xargs -P $(JOBS) -n 1 clang-tidy -p $(BUILD) --quiet
+	printf '%s\n' $(filter %.cpp,$(SOURCES)) | xargs -P $(JOBS) -n 1 clang-tidy-22 -p $(BUILD) --quiet
 
 format:
 	tools/setup test
-	clang-format -i $(SOURCES)
+	clang-format-22 -i $(SOURCES)
 	$(PYTHON) -m ruff format
 
 $(PLAIT_ZOO):

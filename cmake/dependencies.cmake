@@ -30,9 +30,11 @@ if(PLAIT_BUILD_COMMAND)
   plait_header_library(cli11 CLI/CLI.hpp CLIUtils/CLI11 v2.1.2 include)
 endif()
 
-FetchContent_Declare(fmt URL https://github.com/fmtlib/fmt/archive/refs/tags/9.1.0.tar.gz
-                     DOWNLOAD_EXTRACT_TIMESTAMP ON FIND_PACKAGE_ARGS 9)
-FetchContent_MakeAvailable(fmt)
+if(NOT TARGET fmt::fmt)
+  FetchContent_Declare(fmt URL https://github.com/fmtlib/fmt/archive/refs/tags/9.1.0.tar.gz
+                       DOWNLOAD_EXTRACT_TIMESTAMP ON FIND_PACKAGE_ARGS 9)
+  FetchContent_MakeAvailable(fmt)
+endif()
 
 find_package(Threads REQUIRED)
 

@@ -5,7 +5,6 @@
 #include "backend/cpu/window_rows.h"
 #include "base/fail.h"
 #include "base/memory.h"
-#include "base/system.h"
 
 namespace plait::cpu {
 namespace {
@@ -13,17 +12,8 @@ namespace {
 using kernels::product_rows;
 using kernels::ProductTile;
 
-int64_t knob(const char* name, int64_t usual) {
-  const auto text = environment_variable(name);
-  return text.empty() ? usual : std::stol(text);
-}
-
 /// How much of a panel's depth the rows of a task use before moving on, so that it stays in cache.
-const int64_t block_depth = knob("KC", 768);
-const int64_t knob_pf = knob("PF", 1);
-const int64_t knob_major = knob("MAJOR", 100);
-const int64_t knob_tiles = knob("TILES", 8);
-const int64_t knob_cache = knob("CACHE", 65536);
+constexpr int64_t block_depth = 768;
 /// Up to this many rows, packing a B that will not be used again costs more than it saves.
 constexpr int64_t most_rows_unpacked = 4 * int64_t{product_rows};
 constexpr int64_t floats_per_line = 16;
@@ -122,16 +112,16 @@ class ProductKernel final : public Kernel {
 
     // Threads take runs of tasks, so the larger operand is the one that they divide.
     const int64_t a_depth = window_ ? tap_depth_ : product_.depth;
-    panels_first_ = product_.columns * product_.depth * 100 > product_.rows * a_depth * knob_major;
+    panels_first_ = product_.columns * product_.depth > product_.rows * a_depth;
     // A panel that is packed for each task needs many rows to pay for that.
-    const int64_t fewest_tiles = product_.b_strides ? 32 : knob_tiles;
+    const int64_t fewest_tiles = product_.b_strides ? 32 : 8;
     const int64_t most_row_blocks = std::max<int64_t>(tiles_.count / fewest_tiles, 1);
     row_blocks_ =
         std::min(panels_first_ ? ceil_div(per_batch, panels_.count) : per_batch, most_row_blocks);
     panels_per_task_ = std::max<int64_t>(panels_.count / ceil_div(per_batch, row_blocks_), 1);
     panel_blocks_ = ceil_div(panels_.count, panels_per_task_);
     // A task's rows are read once for each panel, and its results once more by the epilogue.
-    const int64_t cached_floats = knob_cache;
+    constexpr int64_t cached_floats = 1 << 16;
     const int64_t row_floats = std::min(a_depth, depth_step_) + panels_per_task_ * panels_.width;
     row_blocks_ =
         std::max(row_blocks_,
@@ -166,7 +156,6 @@ class ProductKernel final : public Kernel {
       // The next block follows in memory, and the task's tiles share the fetching of it.
       tile.prefetch = tile.b.data + depth * panels_.width;
       tile.prefetch_step =
-          knob_pf *
           std::min(ceil_div(panels_.width, task.end_tile - task.first_tile), floats_per_line);
       return;
     }
