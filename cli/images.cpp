@@ -21,15 +21,21 @@ struct ImageLayout {
 
 bool is_channel_count(Size size) { return size.is(1) || size.is(3) || size.is(4); }
 
+/// Hugging Face's exporter leaves even "num_channels" open, for networks that take RGB.
+Size with_channels_fixed(Size size) {
+  const bool names_channels = to_string(size).find("channel") != std::string::npos;
+  return names_channels ? Size(3) : size;
+}
+
 /// `refusal` starts the message if the shape does not say where the channels are.
 ImageLayout layout_of(const Shape& shape, const std::string& refusal) {
   if (shape.size() != 3 && shape.size() != 4) {
     fail("{}: expected channels, height and width, with or without a batch axis", refusal);
   }
   const std::size_t first = shape.size() - 3;
-  const Size a = shape[first];
+  const Size a = with_channels_fixed(shape[first]);
   const Size b = shape[first + 1];
-  const Size c = shape[first + 2];
+  const Size c = with_channels_fixed(shape[first + 2]);
   if (is_channel_count(a) == is_channel_count(c)) {
     fail("{}: {} axis {} {} axis {} has a fixed size of 1, 3 or 4, so the channels are ambiguous",
          refusal, is_channel_count(a) ? "each of" : "neither", first,

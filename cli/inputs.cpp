@@ -40,8 +40,20 @@ void give_array(Slot& slot, const Tensor& array) {
   slot.array = array;
 }
 
+/// An image may have any name, but a stray CSV file should not be blamed on the input's shape.
+void require_image(const std::string& path) {
+  if (has_image_extension(path)) return;
+  try {
+    image::read(path);
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::value) throw;
+    fail("{}. Arrays must be in .npy or .npz files", error.what());
+  }
+}
+
 void give_file(Slot& slot, const std::string& path) {
   if (is_image(path)) {
+    require_image(path);
     if (slot.array.defined()) fail_as_repeated(slot);
     slot.images.push_back(path);
     return;
@@ -52,12 +64,23 @@ void give_file(Slot& slot, const std::string& path) {
   give_array(slot, *array);
 }
 
+/// numpy.savez names its positional arguments arr_0, arr_1 and so on.
+Slot* slot_of_array(std::vector<Slot>& slots, const std::string& name) {
+  for (Slot& slot : slots) {
+    if (name == slot.spec->name) return &slot;
+  }
+  for (std::size_t i = 0; i < slots.size(); ++i) {
+    if (name == fmt::format("arr_{}", i)) return &slots[i];
+  }
+  return nullptr;
+}
+
 void give_archive(std::vector<Slot>& slots, const std::string& path) {
   const NamedTensors arrays = load(path);
   if (arrays.size() == 1 && slots.size() == 1) return give_array(slots[0], arrays[0]);
   for (const auto& [name, array] : arrays) {
-    const auto slot = std::ranges::find(slots, name, [](const Slot& s) { return s.spec->name; });
-    if (slot == slots.end()) {
+    Slot* slot = slot_of_array(slots, name);
+    if (slot == nullptr) {
       fail("{} holds {}, which is no input's name. {}", quote(path), quote(name), describe(slots));
     }
     give_array(*slot, array);

@@ -6,21 +6,14 @@
 #include "text.h"
 
 namespace plait::cli {
-namespace {
 
 namespace fs = std::filesystem;
-
-bool is_image(const std::string& extension) {
-  return extension == ".png" || extension == ".jpg" || extension == ".jpeg";
-}
-
-}  // namespace
 
 void check_output_file(const std::string& path, std::size_t output_count,
                        const std::vector<std::string>& sources) {
   const std::string refusal = "cannot write " + quote(path);
   const std::string extension = lower_case_extension(path);
-  if (extension != ".npz" && extension != ".npy" && !is_image(extension)) {
+  if (extension != ".npz" && extension != ".npy" && !has_image_extension(path)) {
     fail("{}: expected the extension .npz, .npy, .png, .jpg or .jpeg", refusal);
   }
   if (extension != ".npz" && output_count != 1) {
@@ -40,7 +33,7 @@ void check_output_file(const std::string& path, std::size_t output_count,
 }
 
 void write_output_file(const std::string& path, const NamedTensors& outputs) {
-  if (!is_image(lower_case_extension(path))) return save(path, outputs);
+  if (!has_image_extension(path)) return save(path, outputs);
   const auto& [name, output] = *outputs.begin();
   image::write(path, to_pixels(name, output));
 }

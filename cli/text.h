@@ -32,4 +32,9 @@ inline std::string lower_case_extension(const std::filesystem::path& path) {
   return extension;
 }
 
+inline bool has_image_extension(const std::filesystem::path& path) {
+  const std::string extension = lower_case_extension(path);
+  return extension == ".png" || extension == ".jpg" || extension == ".jpeg";
+}
+
 }  // namespace plait::cli

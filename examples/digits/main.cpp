@@ -26,7 +26,7 @@ pl::Model compile_reader(const pl::Model& network) {
 
 std::vector<fs::path> png_files(const fs::path& folder) {
   std::vector<fs::path> files;
-  for (const fs::path file : fs::directory_iterator(folder)) {
+  for (const fs::path& file : fs::directory_iterator(folder)) {
     if (file.extension() == ".png") files.push_back(file);
   }
   if (files.empty()) throw std::runtime_error("there are no PNG files in " + folder.string());
@@ -34,11 +34,20 @@ std::vector<fs::path> png_files(const fs::path& folder) {
   return files;
 }
 
+pl::Tensor read_picture(const fs::path& file) {
+  pl::Tensor picture = pl::image::read(file, 1);
+  if (picture.shape(0) != picture_side || picture.shape(1) != picture_side) {
+    throw std::runtime_error(file.string() + " must be " + std::to_string(picture_side) +
+                             " pixels wide and high");
+  }
+  return picture;
+}
+
 /// Whether every file is read as the digit that its name starts with.
 bool read_digits(const fs::path& folder) {
   const std::vector<fs::path> files = png_files(folder);
   std::vector<pl::Tensor> pictures;
-  for (const fs::path& file : files) pictures.push_back(pl::image::read(file, 1));
+  for (const fs::path& file : files) pictures.push_back(read_picture(file));
   const pl::Tensor batch = pl::stack(pictures);
 
   const pl::Model reader = compile_reader(pl::load_model(folder / "digits.onnx"));

@@ -20,6 +20,7 @@ void require_image_size(int64_t height, int64_t width) {
 }
 
 int exif_orientation(std::string_view bytes) {
+  if (bytes.empty()) return 1;
   const auto size = std::min<size_t>(bytes.size(), std::numeric_limits<int>::max());
   const std::unique_ptr<ExifData, decltype(&exif_data_unref)> data(
       exif_data_new_from_data(reinterpret_cast<const unsigned char*>(bytes.data()),

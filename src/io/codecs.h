@@ -24,7 +24,7 @@ std::string encode_jpeg(const Array& pixels);
 /// Refuses an empty image, and one so large that a small file could exhaust the memory.
 void require_image_size(int64_t height, int64_t width);
 
-/// The orientation in a JPEG file, or in EXIF data that starts with "Exif". Without one, 1.
+/// The orientation in EXIF data that starts with "Exif". Without one, 1.
 int exif_orientation(std::string_view bytes);
 
 }  // namespace plait::io

@@ -8,6 +8,7 @@ namespace plait::image {
 namespace {
 
 io::Decoded decode(std::string_view bytes, int channels) {
+  if (bytes.empty()) fail(ErrorKind::value, "expected a PNG or JPEG image, but the file is empty");
   if (bytes.starts_with("\x89PNG")) return io::decode_png(bytes, channels);
   if (bytes.starts_with("\xff\xd8\xff")) return io::decode_jpeg(bytes, channels);
   fail(ErrorKind::value, "expected a PNG or JPEG image, but the file starts with {}",

@@ -1,6 +1,8 @@
 // JPEG, through TurboJPEG.
 #include <turbojpeg.h>
 
+#include <algorithm>
+#include <array>
 #include <memory>
 
 #include "base/fail.h"
@@ -18,9 +20,48 @@ Codec own(tjhandle handle) {
   return {handle, tjDestroy};
 }
 
+/// Cameras and phones write files with these flaws, which leave the pixels whole.
+/// libjpeg's other warnings mean that it made some pixels up.
+bool is_harmless(std::string_view warning) {
+  constexpr std::array flaws = {"extraneous bytes", "Invalid SOS parameters", "unknown JFIF"};
+  return std::ranges::any_of(
+      flaws, [&](const char* flaw) { return warning.find(flaw) != std::string_view::npos; });
+}
+
 void check(int status, const char* verb, const Codec& codec) {
   if (status == 0) return;
-  fail(ErrorKind::value, "cannot {} the JPEG image: {}", verb, tjGetErrorStr2(codec.get()));
+  const std::string_view cause = tjGetErrorStr2(codec.get());
+  if (!is_harmless(cause)) fail(ErrorKind::value, "cannot {} the JPEG image: {}", verb, cause);
+}
+
+struct Outline {
+  std::string_view exif;
+  bool has_end = false;
+};
+
+/// Walks the segments before the pixels. libexif's own search gives up at some of them, and
+/// TurboJPEG reports only its first warning, so a harmless one would hide a missing end.
+Outline outline_of(std::string_view bytes) {
+  constexpr size_t start_of_scan = 0xda;
+  constexpr size_t metadata = 0xe1;
+  const auto byte = [&](size_t at) -> size_t { return static_cast<std::uint8_t>(bytes[at]); };
+  Outline outline;
+  for (size_t at = 2;;) {
+    at = bytes.find_first_not_of('\xff', bytes.find('\xff', at));
+    if (at == std::string_view::npos || bytes.size() - at < 3) return outline;
+    if (byte(at) == start_of_scan) {
+      outline.has_end = bytes.find("\xff\xd9", at) != std::string_view::npos;
+      return outline;
+    }
+    const bool has_length = byte(at) >= 0xc0 && (byte(at) < 0xd0 || byte(at) > 0xd9);
+    if (!has_length) continue;
+    const size_t length = std::max<size_t>(byte(at + 1) << 8 | byte(at + 2), 2);
+    const std::string_view data = bytes.substr(at + 3, length - 2);
+    if (byte(at) == metadata && outline.exif.empty() && data.starts_with("Exif")) {
+      outline.exif = data;
+    }
+    at += 1 + length;
+  }
 }
 
 int pixel_format(int64_t channels) {
@@ -43,6 +84,8 @@ Array from_cmyk(const Array& inks, int channels) {
 }  // namespace
 
 Decoded decode_jpeg(std::string_view bytes, int channels) {
+  const auto [exif, has_end] = outline_of(bytes);
+  if (!has_end) fail(ErrorKind::value, "cannot decode the JPEG image: the file is cut short");
   const Codec codec = own(tjInitDecompress());
   const auto* data = reinterpret_cast<const unsigned char*>(bytes.data());
   int width = 0;
@@ -59,13 +102,12 @@ Decoded decode_jpeg(std::string_view bytes, int channels) {
   if (channels == 1 && colours != TJCS_GRAY) channels = 3;
   const bool is_cmyk = colours == TJCS_CMYK || colours == TJCS_YCCK;
   const Array pixels = allocate(uint8, {height, width, is_cmyk ? 4 : channels});
-  // To libjpeg, a file that is damaged or cut short is only a warning.
-  constexpr int flags = TJFLAG_ACCURATEDCT | TJFLAG_STOPONWARNING | TJFLAG_LIMITSCANS;
+  constexpr int flags = TJFLAG_ACCURATEDCT | TJFLAG_LIMITSCANS;
   check(
       tjDecompress2(codec.get(), data, bytes.size(), reinterpret_cast<unsigned char*>(pixels.data),
                     width, 0, height, is_cmyk ? TJPF_CMYK : pixel_format(channels), flags),
       "decode", codec);
-  return {is_cmyk ? from_cmyk(pixels, channels) : pixels, exif_orientation(bytes)};
+  return {is_cmyk ? from_cmyk(pixels, channels) : pixels, exif_orientation(exif)};
 }
 
 std::string encode_jpeg(const Array& pixels) {

@@ -155,7 +155,7 @@ Header read_header(int64_t& left, const ReadNext& read_next) {
     left -= count;
     return bytes;
   };
-  if (take(std::min(std::ssize(magic), left)) != magic) {
+  if (!magic.starts_with(take(std::min(std::ssize(magic), left)))) {
     fail(ErrorKind::value, "not an npy file: it does not start with NumPy's signature");
   }
   const int version = static_cast<unsigned char>(take(2)[0]);

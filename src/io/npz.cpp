@@ -33,10 +33,20 @@ constexpr std::string_view empty_archive = "PK\5\6\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0
   fail(ErrorKind::value, "cannot make the zip archive: {}", cause);
 }
 
+void require_signature(const InputFile& file) {
+  constexpr std::string_view signature = "PK";
+  std::string start(static_cast<size_t>(std::min(file.size(), std::ssize(signature))), '\0');
+  file.read(0, std::ssize(start), start.data());
+  if (!signature.starts_with(start)) {
+    fail(ErrorKind::value, "not an npz file: it does not start with a zip archive's signature");
+  }
+}
+
 Archive open_archive(const std::filesystem::path& path) {
   int code = 0;
   Archive archive(zip_open(path.c_str(), ZIP_RDONLY, &code), zip_discard);
   if (archive) return archive;
+  if (code == ZIP_ER_NOZIP) fail_to_read("its directory is missing; the file may be cut short");
   zip_error_t error;
   zip_error_init_with_code(&error, code);
   const std::string cause = zip_error_strerror(&error);
@@ -120,7 +130,8 @@ Array contents_of(zip_source_t* source) {
 }  // namespace
 
 NamedTensors read_npz(const std::filesystem::path& path) {
-  const int64_t file_size = InputFile(path).size();
+  const InputFile file(path);
+  require_signature(file);
   const Archive archive = open_archive(path);
   const auto count = static_cast<zip_uint64_t>(zip_get_num_entries(archive.get(), 0));
   NamedTensors tensors;
@@ -133,7 +144,7 @@ NamedTensors read_npz(const std::filesystem::path& path) {
     if (name.ends_with('/')) continue;  // a folder
     if (name.ends_with(suffix)) name.remove_suffix(suffix.size());
     tensors.add(std::string(name), naming_file(status.name, [&] {
-                  return read_member(archive.get(), status, file_size);
+                  return read_member(archive.get(), status, file.size());
                 }));
   }
   return tensors;
@@ -148,8 +159,9 @@ void write_npz(const std::filesystem::path& path, const NamedTensors& tensors) {
   Archive archive(zip_open_from_source(memory.get(), ZIP_TRUNCATE, nullptr), zip_discard);
   if (!archive) fail(ErrorKind::memory, "cannot allocate a zip archive");
   zip_source_keep(memory.get());  // the archive took over the first reference
-  for (const auto& [name, tensor] : tensors) {
-    add_member(archive.get(), name, members.emplace_back(npy_parts(tensor)));
+  for (const NamedTensors::Entry& entry : tensors) {
+    members.push_back(naming_file(entry.first, [&] { return npy_parts(entry.second); }));
+    add_member(archive.get(), entry.first, members.back());
   }
   if (zip_close(archive.get()) != 0) fail_to_pack(zip_strerror(archive.get()));
   std::ignore = archive.release();  // closing freed it
