@@ -4,6 +4,7 @@ Needs torch, onnx, onnxscript, scikit-learn and pillow.
 """
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import onnx
@@ -84,7 +85,8 @@ def export(network: nn.Module, example: torch.Tensor) -> None:
     model = onnx.load(path)
     graph = model.graph
     values = [*graph.input, *graph.output, *graph.value_info, *graph.initializer]
-    for part in [model, graph, *graph.node, *values]:
+    parts: list[Any] = [model, graph, *graph.node, *values]
+    for part in parts:
         part.ClearField("metadata_props")
         part.ClearField("doc_string")
     onnx.save(model, path)

@@ -31,6 +31,12 @@ def npy_bytes(array, **options):
     return stream.getvalue()
 
 
+def replace(path, contents):
+    """Some file systems flush a file that is rewritten in place, which is slow."""
+    path.unlink(missing_ok=True)
+    path.write_bytes(contents)
+
+
 def with_header(text, data=b""):
     return b"\x93NUMPY\1\0" + struct.pack("<H", len(text)) + text.encode() + data
 
@@ -251,7 +257,7 @@ def test_an_empty_array_whose_other_sizes_overflow(npy):
 def test_npy_cut_anywhere(npy):
     whole = npy_bytes(sample((2, 3)))
     for length in range(len(whole)):
-        npy.write_bytes(whole[:length])
+        replace(npy, whole[:length])
         with pytest.raises(ValueError, match=r"array\.npy.*cut short"):
             plait.load(npy)
 
@@ -261,7 +267,7 @@ def test_npz_cut_anywhere(npz, save):
     save(npz, x=sample((2, 3)))
     whole = npz.read_bytes()
     for length in range(len(whole)):
-        npz.write_bytes(whole[:length])
+        replace(npz, whole[:length])
         with pytest.raises(ValueError, match=r"arrays\.npz.*cut short"):
             plait.load(npz)
 
@@ -273,7 +279,7 @@ def test_a_damaged_npz_never_gives_wrong_values(npz, save):
     for position in range(len(whole)):
         damaged = bytearray(whole)
         damaged[position] ^= 0x21
-        npz.write_bytes(damaged)
+        replace(npz, damaged)
         with contextlib.suppress(plait.Error):
             (tensor,) = plait.load(npz).values()
             assert_same(tensor, sample((2, 3)))

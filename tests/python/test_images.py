@@ -55,6 +55,8 @@ def assert_close(actual, expected, tolerance=0):
 @pytest.fixture
 def read(tmp_path):
     def read(contents, channels=3):
+        # Some file systems flush a file that is rewritten in place, which is slow.
+        (tmp_path / "picture").unlink(missing_ok=True)
         (tmp_path / "picture").write_bytes(contents)
         return plait.image.read(tmp_path / "picture", channels)
 
