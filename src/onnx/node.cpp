@@ -15,9 +15,13 @@ Node::Node(const NodeProto& proto, const Scope& scope)
 
 int64_t Node::opset() const { return scope_.source().opset; }
 
+Tensor Node::optional(size_t index) const {
+  inputs_read_ = std::max(inputs_read_, index + 1);
+  return index < inputs_.size() ? inputs_[index] : Tensor();
+}
+
 const Tensor& Node::operator[](size_t index) const {
-  if (index >= inputs_.size() || !inputs_[index].defined())
-    fail(ErrorKind::value, "its input {} is missing", index);
+  if (!optional(index).defined()) fail(ErrorKind::value, "its input {} is missing", index);
   return inputs_[index];
 }
 
@@ -115,6 +119,12 @@ void Node::require_all_attributes_read() const {
     if (!read_[i])
       fail(ErrorKind::unsupported, "its attribute {} is not supported",
            quote(proto_.attributes[i].name));
+  }
+}
+
+void Node::require_all_inputs_read() const {
+  for (size_t i = inputs_read_; i < inputs_.size(); ++i) {
+    if (inputs_[i].defined()) fail(ErrorKind::unsupported, "its input {} is not supported", i);
   }
 }
 

@@ -14,7 +14,7 @@ namespace plait::onnx {
 
 class Scope;
 
-/// It notes which attributes were read, so that none is silently ignored.
+/// It notes which attributes and inputs were read, so that none is silently ignored.
 class Node {
  public:
   Node(const NodeProto& proto, const Scope& scope);
@@ -28,7 +28,7 @@ class Node {
   /// A required input.
   const Tensor& operator[](size_t index) const;
   /// No tensor if it is absent.
-  Tensor optional(size_t index) const { return index < inputs_.size() ? inputs_[index] : Tensor(); }
+  Tensor optional(size_t index) const;
   /// One or more, none absent.
   const std::vector<Tensor>& inputs() const;
 
@@ -53,6 +53,7 @@ class Node {
   const Tensor& known_input(std::string_view name, size_t index) const;
 
   void require_all_attributes_read() const;
+  void require_all_inputs_read() const;
 
  private:
   const AttributeProto* find(std::string_view name, int type, bool may_be_absent);
@@ -61,6 +62,8 @@ class Node {
   const Scope& scope_;
   std::vector<Tensor> inputs_;
   std::vector<bool> read_;
+  /// One past the last input that was asked for.
+  mutable size_t inputs_read_ = 0;
 };
 
 /// What an op gives: one tensor, or several.

@@ -66,6 +66,7 @@ void Scope::run_node(const NodeProto& proto) {
   Node node(proto, *this);
   const Results results = op_table().at(proto.op_type)(node);
   node.require_all_attributes_read();
+  node.require_all_inputs_read();
   for (size_t i = 0; i < proto.outputs.size(); ++i) {
     if (!node.wants_output(i)) continue;
     if (i >= results.size()) fail(ErrorKind::unsupported, "its output {} is not supported", i);

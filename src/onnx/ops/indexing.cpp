@@ -5,6 +5,15 @@ namespace {
 
 using detail::normalize_axis;
 
+/// Going backwards from before the first element, ONNX takes that element; Python takes none.
+Size backward_start(Size start, Size size) {
+  if (!start.is_number()) return larger(start, -size);
+  // Files write the lowest integer for "far before", which would overflow a size's arithmetic.
+  constexpr int64_t far_before = INT64_MIN / 4;
+  if (start <= far_before) return 0;
+  return start < 0 ? larger(start + size, 0) : start;
+}
+
 Tensor slice_op(Node& node) {
   const Tensor& x = node[0];
   const Shape starts = node.sizes("starts", 1, 10).value_or(Shape());
@@ -18,11 +27,7 @@ Tensor slice_op(Node& node) {
   std::vector<Index> entries(x.ndim(), slice());
   for (size_t i = 0; i < axes.size(); ++i) {
     const size_t axis = normalize_axis("slice", axes[i], x.ndim());
-    // Going backwards from before the first element, ONNX takes that element; Python takes none.
-    const Size start =
-        steps[i] < 0 && starts[i].is_number() && starts[i] < 0 && starts[i] > INT32_MIN
-            ? larger(starts[i] + x.shape()[axis], 0)
-            : starts[i];
+    const Size start = steps[i] < 0 ? backward_start(starts[i], x.shape()[axis]) : starts[i];
     entries[axis] = slice(start, ends[i], steps[i]);
   }
   return index(x, entries);

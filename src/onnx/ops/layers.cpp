@@ -5,10 +5,11 @@ namespace plait::onnx {
 namespace {
 
 Tensor gemm(Node& node) {
-  detail::require(node[0].ndim() == 2 && node[1].ndim() == 2,
-                  {"gemm", "two matrices", &node[0].shape(), &node[1].shape()});
+  detail::require(
+      node[0].ndim() >= 1 && node[1].ndim() == 2,
+      {"gemm", "one or more vectors, and a matrix", &node[0].shape(), &node[1].shape()});
   const auto operand = [&](size_t index, const char* flag) {
-    return node.flag(flag) ? matrix_transpose(node[index]) : node[index];
+    return node.flag(flag) && node[index].ndim() > 1 ? matrix_transpose(node[index]) : node[index];
   };
   const auto scaled = [](const Tensor& x, double factor) {
     return factor == 1 ? x : astype(x * factor, x.dtype());

@@ -16,7 +16,17 @@ Tensor pad_op(Node& node) {
       static_cast<PadMode>(node.choice("mode", {"constant", "edge", "reflect", "wrap"}));
   std::vector<PadWidth> widths(x.ndim());
   for (size_t i = 0; i < axes.size(); ++i) {
-    widths[normalize_axis("pad", axes[i], x.ndim())] = {pads[i], pads[axes.size() + i]};
+    PadWidth width{pads[i], pads[axes.size() + i]};
+    const size_t axis = normalize_axis("pad", axes[i], x.ndim());
+    // What a negative amount removes is not there to be reflected or wrapped.
+    if (mode == PadMode::reflect || mode == PadMode::wrap) {
+      const Size front = larger(-width.before, 0);
+      const Size back = larger(-width.after, 0);
+      if (!front.is(0) || !back.is(0))
+        x = narrow(x, axes[i], front, x.shape()[axis] - front - back);
+      width = {larger(width.before, 0), larger(width.after, 0)};
+    }
+    widths[axis] = width;
   }
   return pad(x, widths, mode,
              node.optional(2).defined() ? node[2] : asarray(node.real("value", 0), x.dtype()));
@@ -52,6 +62,17 @@ List placed(List all, const Ints& axes, const List& given) {
   return all;
 }
 
+/// Before opset 11, the nearest element is the next one along an axis that shrinks.
+Tensor old_nearest(const Tensor& x, const std::vector<double>& scales, Sampling sampling) {
+  std::vector<double> down = scales;
+  std::vector<double> up = scales;
+  for (size_t i = 0; i < scales.size(); ++i) (scales[i] < 1 ? up : down)[i] = 1;
+  if (up == scales) return nn::resize(x, {}, up, sampling);
+  const Tensor shrunk =
+      nn::resize(x, {}, down, {sampling.filter, sampling.coordinates, Sampling::Rounding::ceil});
+  return down == scales ? shrunk : nn::resize(shrunk, {}, up, sampling);
+}
+
 Tensor resize(Node& node) {
   const Tensor& x = node[0];
   const Sampling sampling = read_sampling(node);
@@ -59,10 +80,12 @@ Tensor resize(Node& node) {
   if (node.optional(3).defined() && !node[3].size().is(0)) {
     return nn::resize(x, placed(x.shape(), axes, to_sizes(node[3])), {}, sampling);
   }
-  const Tensor scales = node.has("scales") ? asarray(node.reals("scales"))
-                                           : node.known_input("scales", node.opset() < 11 ? 1 : 2);
-  return nn::resize(
-      x, {}, placed(std::vector<double>(x.ndim(), 1), axes, scales.to_vector<double>()), sampling);
+  const Tensor given = node.has("scales") ? asarray(node.reals("scales"))
+                                          : node.known_input("scales", node.opset() < 11 ? 1 : 2);
+  const auto scales = placed(std::vector<double>(x.ndim(), 1), axes, given.to_vector<double>());
+  if (node.opset() < 11 && sampling.filter == Sampling::Filter::nearest)
+    return old_nearest(x, scales, sampling);
+  return nn::resize(x, {}, scales, sampling);
 }
 
 }  // namespace
