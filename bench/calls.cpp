@@ -12,7 +12,7 @@ namespace pl = plait;
 namespace {
 
 template <class Call>
-void add_case(const std::string& name, Call call) {
+void add_case(const std::string& name, const Call& call) {
   const auto body = [call](benchmark::State& state) {
     for ([[maybe_unused]] auto iteration : state) benchmark::DoNotOptimize(call());
   };

@@ -45,7 +45,7 @@ void require_room(std::size_t elements, const Shape& shape, const Ints& strides)
 
 /// The same over a std::vector, a std::array or a span, whose length is checked.
 template <class Range>
-requires requires(Range& range) { wrap(range.data(), Shape{range.size()}); }
+  requires requires(Range& range) { wrap(range.data(), Shape{range.size()}); }
 Tensor wrap(Range& range, const Shape& shape, const Ints& strides = {}) {
   detail::require_room(range.size(), shape, strides);
   return wrap(range.data(), shape, strides);

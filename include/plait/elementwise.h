@@ -34,7 +34,7 @@ Tensor clip(const Tensor& x, const std::optional<Operand>& min = {},
 
 namespace detail {
 /// Stores the result of `target op= other`, refusing a change of kind or shape.
-const Tensor& update(const char* op, const Tensor& target, const Tensor& result);
+void update(const char* op, const Tensor& target, const Tensor& result);
 }  // namespace detail
 
 inline Tensor operator-(const Tensor& x) { return negative(x); }
@@ -42,10 +42,11 @@ inline Tensor operator~(const Tensor& x) { return bitwise_invert(x); }
 
 #define PLAIT_OPERATOR(symbol, name) \
   inline Tensor operator symbol(const Operand& x1, const Operand& x2) { return name(x1, x2); }
-#define PLAIT_OPERATOR_AND_UPDATE(symbol, name)                                  \
-  PLAIT_OPERATOR(symbol, name)                                                   \
-  inline const Tensor& operator symbol##=(const Tensor& x1, const Operand& x2) { \
-    return detail::update(#name, x1, name(x1, x2));                              \
+#define PLAIT_OPERATOR_AND_UPDATE(symbol, name)                             \
+  PLAIT_OPERATOR(symbol, name)                                              \
+  inline Tensor operator symbol## = (const Tensor& x1, const Operand& x2) { \
+    detail::update(#name, x1, name(x1, x2));                                \
+    return x1;                                                              \
   }
 PLAIT_OPERATOR_AND_UPDATE(+, add)
 PLAIT_OPERATOR_AND_UPDATE(-, subtract)

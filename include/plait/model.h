@@ -72,8 +72,8 @@ Model compile(const TensorFunction& function, const std::vector<Spec>& specs,
 /// `compile(function, specs..., options)`, for a function with one parameter for each Spec.
 /// The options may be left out.
 template <class Function, class... Arguments>
-requires((std::same_as<Arguments, Spec> || std::same_as<Arguments, ModelOptions>)&&...) Model
-    compile(Function function, const Arguments&... arguments) {
+  requires((std::same_as<Arguments, Spec> || std::same_as<Arguments, ModelOptions>) && ...)
+Model compile(Function function, const Arguments&... arguments) {
   std::vector<Spec> specs;
   ModelOptions options;
   [[maybe_unused]] const auto collect = [&]<class Argument>(const Argument& argument) {

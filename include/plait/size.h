@@ -111,8 +111,10 @@ concept SizePair = SizeLike<A> && SizeLike<B> && !(std::integral<A> && std::inte
 
 #define PLAIT_SIZE_FUNCTION(Result, name, expression) \
   template <class A, class B>                         \
-  requires detail::SizePair<A, B>                     \
-  constexpr Result name(A a, B b) { return expression; }
+    requires detail::SizePair<A, B>                   \
+  constexpr Result name(A a, B b) {                   \
+    return expression;                                \
+  }
 PLAIT_SIZE_FUNCTION(Size, operator+, Size::combine(Size::Operation::add, a, b))
 PLAIT_SIZE_FUNCTION(Size, operator-, Size::combine(Size::Operation::subtract, a, b))
 PLAIT_SIZE_FUNCTION(Size, operator*, Size::combine(Size::Operation::multiply, a, b))

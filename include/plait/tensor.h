@@ -142,6 +142,7 @@ class Selection : public Tensor {
   void operator=(const Selection& source) && { copy_from(source); }
   // NOLINTEND(misc-unconventional-assign-operator)
   Selection& operator=(const Selection& other) & = default;
+  // NOLINTNEXTLINE(bugprone-derived-method-shadowing-base-method)
   Selection& operator=(const Tensor& other) & {
     Tensor::operator=(other);
     return *this;

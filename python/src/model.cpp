@@ -56,7 +56,7 @@ nb::object run(const Model& model, nb::handle feed, nb::handle out) {
 
 nb::object call(const Model& model, const nb::args& by_position, const nb::kwargs& by_name) {
   const auto inputs = from_python<std::vector<Tensor>>(by_position);
-  if (by_name.size() == 0 || inputs.size() > model.inputs().size())
+  if (by_name.empty() || inputs.size() > model.inputs().size())
     return unpacked(unlocked([&] { return model(inputs); }));
   auto feed = from_python<NamedTensors>(by_name);
   for (size_t i = 0; i < inputs.size(); ++i) feed.add(model.inputs()[i].name, inputs[i]);

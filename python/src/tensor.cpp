@@ -111,9 +111,7 @@ nb::class_<Tensor> bind_tensor(nb::module_& module) {
       .def_prop_ro("device", [](const Tensor&) { return "cpu"; })
       .def_prop_ro("read_only", &Tensor::is_read_only)
       .def_prop_ro("mT", wrapped(matrix_transpose))
-      .def_prop_ro("T", wrapped(+[](const Tensor& x) {
-                     return permute_dims(x, {1, 0});
-                   }))
+      .def_prop_ro("T", wrapped(+[](const Tensor& x) { return permute_dims(x, {1, 0}); }))
       .def("is_contiguous", &Tensor::is_contiguous)
       .def("item", item)
       .def("tolist", to_list)

@@ -35,7 +35,7 @@ int write_parts(const fs::path& path, const char* mode,
 
 InputFile::InputFile(const fs::path& path)
     : path_(path), file_(std::fopen(path.c_str(), "rbe"), std::fclose) {
-  struct stat status {};
+  struct stat status{};
   if (!file_ || fstat(fileno(file_.get()), &status) != 0) fail_on_file("read", path, errno);
   if (!S_ISREG(status.st_mode))
     fail_on_file("read", path, S_ISDIR(status.st_mode) ? EISDIR : ESPIPE);

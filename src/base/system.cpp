@@ -79,7 +79,7 @@ std::string environment_variable(const char* name) {
   return value != nullptr ? value : "";
 }
 
-void on_fork(void (*before)(), void (*in_parent)(), void (*in_child)()) {
+void on_fork(void (*before)(), void (*in_parent)(), void (*in_child)()) noexcept {
   pthread_atfork(before, in_parent, in_child);
 }
 

@@ -17,7 +17,7 @@ int usable_cores();
 std::string environment_variable(const char* name);
 
 /// Registers what to run around each fork. Any of the three may be null.
-void on_fork(void (*before)(), void (*in_parent)(), void (*in_child)());
+void on_fork(void (*before)(), void (*in_parent)(), void (*in_child)()) noexcept;
 
 /// Tells the core that this thread is in a loop that waits.
 inline void pause_briefly() {

@@ -7,7 +7,7 @@ namespace plait::ir {
 
 template <class T>
 concept View = std::same_as<T, Permute> || std::same_as<T, Reshape> || std::same_as<T, Broadcast> ||
-    std::same_as<T, Narrow>;
+               std::same_as<T, Narrow>;
 
 bool is_view(const Op& op);
 

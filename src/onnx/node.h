@@ -1,7 +1,11 @@
 // What the importer of one op sees of its node.
 #pragma once
 
-#include <plait/plait.h>
+#include <plait/control.h>
+#include <plait/creation.h>
+#include <plait/elementwise.h>
+#include <plait/nn.h>
+#include <plait/products.h>
 
 #include <functional>
 #include <map>

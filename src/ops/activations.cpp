@@ -38,28 +38,23 @@ Tensor relu6(const Tensor& input) { return clip(input, 0, 6); }
 Tensor sigmoid(const Tensor& input) { return apply_opcode(Opcode::sigmoid, input); }
 
 Tensor silu(const Tensor& input) {
-  return compose(
-      {"silu"}, [](Expr x) { return x * sigmoid(x); }, input);
+  return compose({"silu"}, [](Expr x) { return x * sigmoid(x); }, input);
 }
 
 Tensor mish(const Tensor& input) {
-  return compose(
-      {"mish"}, [](Expr x) { return x * tanh(soft_plus(x)); }, input);
+  return compose({"mish"}, [](Expr x) { return x * tanh(soft_plus(x)); }, input);
 }
 
 Tensor hardsigmoid(const Tensor& input) {
-  return compose(
-      {"hardsigmoid"}, [](Expr x) { return hard_sigmoid(x); }, input);
+  return compose({"hardsigmoid"}, [](Expr x) { return hard_sigmoid(x); }, input);
 }
 
 Tensor hardswish(const Tensor& input) {
-  return compose(
-      {"hardswish"}, [](Expr x) { return x * hard_sigmoid(x); }, input);
+  return compose({"hardswish"}, [](Expr x) { return x * hard_sigmoid(x); }, input);
 }
 
 Tensor softsign(const Tensor& input) {
-  return compose(
-      {"softsign"}, [](Expr x) { return x / (abs(x) + 1); }, input);
+  return compose({"softsign"}, [](Expr x) { return x / (abs(x) + 1); }, input);
 }
 
 Tensor leaky_relu(const Tensor& input, double negative_slope) {
@@ -85,8 +80,7 @@ Tensor gelu(const Tensor& input, Approximate approximate) {
   using std::numbers::inv_sqrtpi;
   using std::numbers::sqrt2;
   if (approximate == Approximate::none) {
-    return compose(
-        {"gelu"}, [](Expr x) { return 0.5 * x * (erf(x * (1 / sqrt2)) + 1); }, input);
+    return compose({"gelu"}, [](Expr x) { return 0.5 * x * (erf(x * (1 / sqrt2)) + 1); }, input);
   }
   // (1 + tanh(u)) / 2 is sigmoid(2 u).
   constexpr double gain = 2 * sqrt2 * inv_sqrtpi;

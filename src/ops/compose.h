@@ -54,8 +54,7 @@ Tensor compose(const Composition& op, Body body, const Tensor& x, const Paramete
   const ir::ProgramRef& program = cached_program(x.dtype(), [&](ir::Builder& builder) {
     const ir::Expr value = [&]<size_t... I>(std::index_sequence<I...>) {
       return body(cast(builder.load(0, x.dtype()), wide), builder.load(I + 1, wide)...);
-    }
-    (std::index_sequence_for<Parameters...>());
+    }(std::index_sequence_for<Parameters...>());
     return builder.finish(op.name, {{cast(value, result), op.shrinks}});
   });
   [[maybe_unused]] const auto address = [](const Tensor& tensor) { return &tensor; };

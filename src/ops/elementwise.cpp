@@ -174,8 +174,7 @@ PLAIT_BINARY(logical_xor, binary_in(bool_, Opcode::bitwise_xor, x1, x2))
 Tensor square(const Tensor& x) { return multiply(x, x); }
 Tensor reciprocal(const Tensor& x) { return divide(1, x); }
 Tensor rsqrt(const Tensor& x) {
-  return compose(
-      {"rsqrt"}, [](Expr value) { return 1 / sqrt(value); }, x);
+  return compose({"rsqrt"}, [](Expr value) { return 1 / sqrt(value); }, x);
 }
 Tensor isnan(const Tensor& x) { return not_equal(x, x); }
 Tensor isinf(const Tensor& x) {
@@ -188,9 +187,7 @@ Tensor pow(const Operand& x1, const Operand& x2) {
   if (base != nullptr && is_floating(base->dtype()) && common_type(x1, x2) == base->dtype()) {
     const std::optional<double> exponent = plain_exponent(*base, x2);
     if (exponent == 2) return square(*base);
-    if (exponent == 3)
-      return compose(
-          {"cube"}, [](Expr x) { return x * x * x; }, *base);
+    if (exponent == 3) return compose({"cube"}, [](Expr x) { return x * x * x; }, *base);
     if (exponent == -1) return reciprocal(*base);
     if (exponent == 0.5) {
       // Unlike a root, a power is +0 at -0, and infinity at -infinity.

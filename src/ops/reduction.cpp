@@ -95,9 +95,8 @@ Tensor any(const Tensor& x, const Axes& axis, bool keepdims) {
 
 Tensor mean(const Tensor& x, const Axes& axis, bool keepdims) {
   const AxisMask axes = axis.mask("mean", x.ndim());
-  return shrunk(compose(
-                    {"mean", axes, true}, [](Expr value) { return mean(value); }, x),
-                axes, keepdims);
+  return shrunk(
+      compose({"mean", axes, true}, [](Expr value) { return mean(value); }, x), axes, keepdims);
 }
 
 Tensor logsumexp(const Tensor& x, const Axes& axis, bool keepdims) {

@@ -33,7 +33,7 @@ void Tensor::copy_from(const Operand& source) const {
   write("copy_from", *this, tensor != nullptr ? *tensor : as_tensor("copy_from", source, dtype()));
 }
 
-const Tensor& detail::update(const char* op, const Tensor& target, const Tensor& result) {
+void detail::update(const char* op, const Tensor& target, const Tensor& result) {
   if (kind_of(result.dtype()) > kind_of(target.dtype())) {
     fail(ErrorKind::type, "{}: the result is {}, which cannot be written in place of {}", op,
          result.dtype(), target.dtype());
@@ -41,7 +41,6 @@ const Tensor& detail::update(const char* op, const Tensor& target, const Tensor&
   require_equal(result.shape(), target.shape(),
                 {op, "a result of the target's shape", &result.shape(), &target.shape()});
   write(op, target, result);
-  return target;
 }
 
 }  // namespace plait

@@ -16,12 +16,12 @@ void check_both_ways(const Tensor& x, const std::function<Tensor(const Tensor&)>
 
 TEST(Product, MatchesALoop) {
   for (const auto& [m, k, n] : {std::array{1, 1, 2},
-                               {1, 300, 70},
-                               {5, 3, 17},
-                               {7, 33, 64},
-                               {13, 800, 9},
-                               {50, 20, 131},
-                               {3, 0, 3}}) {
+                                {1, 300, 70},
+                                {5, 3, 17},
+                                {7, 33, 64},
+                                {13, 800, 9},
+                                {50, 20, 131},
+                                {3, 0, 3}}) {
     const Tensor a = noise({m, k}, 1);
     const Tensor b = noise({n, k}, 2);
     const Tensor bias = noise({n}, 3);
@@ -33,8 +33,7 @@ TEST(Product, MatchesALoop) {
       for (int i = 0; i < k; ++i) total += double{left[cell / n * k + i]} * right[cell % n * k + i];
       expected.push_back(std::max(total, 0.0));
     }
-    check_both_ways(
-        a, [&](const Tensor& x) { return nn::relu(nn::linear(x, b, bias)); }, expected);
+    check_both_ways(a, [&](const Tensor& x) { return nn::relu(nn::linear(x, b, bias)); }, expected);
   }
 }
 
@@ -61,7 +60,9 @@ struct Sliding {
 
 TEST(Convolution, MatchesALoop) {
   std::mt19937 engine(2);
-  const auto from = [&](int low, int high) { return std::uniform_int_distribution(low, high)(engine); };
+  const auto from = [&](int low, int high) {
+    return std::uniform_int_distribution(low, high)(engine);
+  };
   for (int trial = 0; trial < 30; ++trial) {
     const bool depthwise = trial % 3 == 0;
     const int groups = depthwise ? from(1, 70) : from(1, 2);
@@ -102,10 +103,8 @@ TEST(Pooling, MatchesALoop) {
       average.back() += value / 9;
     });
   }
-  check_both_ways(
-      image, [](const Tensor& x) { return nn::max_pool2d(x, 3, 2, 1); }, largest);
-  check_both_ways(
-      image, [](const Tensor& x) { return nn::avg_pool2d(x, 3, 2, 1); }, average);
+  check_both_ways(image, [](const Tensor& x) { return nn::max_pool2d(x, 3, 2, 1); }, largest);
+  check_both_ways(image, [](const Tensor& x) { return nn::avg_pool2d(x, 3, 2, 1); }, average);
 }
 
 }  // namespace

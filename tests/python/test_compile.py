@@ -4,8 +4,9 @@ import os
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
-import plait
 import pytest
+
+import plait
 from plait import Spec, nn
 
 
@@ -221,7 +222,12 @@ def test_wrong_out_is_refused_untouched():
 def test_strided_inputs_get_their_own_plans(compile_):
     model = compile_(lambda x: nn.softmax(x @ x, 0), Spec("float32", (20, 20)))
     base = normal(40, 40)
-    for x in (base[:20, :20], base[::2, ::-2], base[:20, :20].T, np.broadcast_to(base[0, 0], (20, 20))):
+    for x in (
+        base[:20, :20],
+        base[::2, ::-2],
+        base[:20, :20].T,
+        np.broadcast_to(base[0, 0], (20, 20)),
+    ):
         weights = np.exp(x @ x - (x @ x).max(0))
         check(model(x), weights / weights.sum(0))
 

@@ -5,13 +5,13 @@ import warnings
 from pathlib import Path
 
 import numpy as np
+import onnx
 import onnxruntime
 import pytest
+from onnx import helper, numpy_helper
 from onnx.backend.test.case.node import collect_testcases
 
-import onnx
 import plait
-from onnx import helper, numpy_helper
 
 # The inputs that must be known when a model loads, by position. The cases feed them at run time.
 CONSTANT_INPUTS = {

@@ -5,13 +5,13 @@ import io
 import re
 
 import numpy as np
+import onnx
 import onnxruntime
 import pytest
+from onnx import TensorProto, helper, numpy_helper
 from onnx.helper import make_node as node
 
-import onnx
 import plait
-from onnx import TensorProto, helper, numpy_helper
 
 
 def normal(*shape):

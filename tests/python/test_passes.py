@@ -3,8 +3,9 @@
 import re
 
 import numpy as np
-import plait
 import pytest
+
+import plait
 from plait import Spec, nn
 
 rng = np.random.default_rng(0)
@@ -155,7 +156,9 @@ class RandomGraph:
         return self.pick([nn.relu, nn.relu6, nn.gelu, nn.silu, plait.tanh, nn.leaky_relu, abs])(x)
 
     def step_binary(self, x, y):
-        return self.pick([plait.add, plait.subtract, plait.maximum, lambda a, b: a * nn.sigmoid(b)])(x, y)
+        return self.pick(
+            [plait.add, plait.subtract, plait.maximum, lambda a, b: a * nn.sigmoid(b)]
+        )(x, y)
 
     def step_residual(self, x, y):
         channels = x.shape[1]

@@ -40,7 +40,8 @@ TEST(Tensor, WrapsTheCallersMemory) {
 TEST(Tensor, AccessChecksTypeAndLayout) {
   const Tensor a = two_by_three();
   EXPECT_TRUE(fails(ErrorKind::type, "holds float32", [&] { a.data<int>(); }));
-  EXPECT_TRUE(fails(ErrorKind::value, "not contiguous", [&] { matrix_transpose(a).span<float>(); }));
+  EXPECT_TRUE(
+      fails(ErrorKind::value, "not contiguous", [&] { matrix_transpose(a).span<float>(); }));
   EXPECT_TRUE(fails(ErrorKind::value, "empty handle", [] { exp(Tensor()); }));
 }
 

@@ -29,11 +29,10 @@ class SmallVector {
   }
   /// From a std::vector, a std::array, a span or another SmallVector.
   template <class Range>
-  requires std::convertible_to<typename Range::value_type, T> && requires(const Range& range) {
-    range.begin() != range.end();
-  } &&(!std::same_as<typename Range::value_type, char>)constexpr SmallVector(const Range& values)
-      : SmallVector(values.begin(), values.end()) {
-  }
+    requires std::convertible_to<typename Range::value_type, T> &&
+             requires(const Range& range) { range.begin() != range.end(); } &&
+             (!std::same_as<typename Range::value_type, char>)
+  constexpr SmallVector(const Range& values) : SmallVector(values.begin(), values.end()) {}
 
   constexpr SmallVector(const SmallVector& other) { copy(other); }
   constexpr SmallVector(SmallVector&& other) noexcept { take(other); }

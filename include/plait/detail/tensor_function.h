@@ -39,8 +39,7 @@ TensorFunction to_tensor_function(Function& function) {
       } else {
         return to_named_tensors(function(arguments[I]...));
       }
-    }
-    (std::make_index_sequence<Arity>());
+    }(std::make_index_sequence<Arity>());
   };
 }
 
