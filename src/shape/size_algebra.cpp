@@ -1,6 +1,7 @@
 // Arithmetic on symbolic Sizes. It simplifies enough that the same size, reached by an exporter's
 // different routes, is the same expression.
 #include <algorithm>
+#include <array>
 #include <numeric>
 #include <optional>
 
@@ -14,7 +15,40 @@ namespace {
 using Kind = Atom::Kind;
 using std::int64_t;
 
-bool by_serial(const Atom* a, const Atom* b) { return a->serial < b->serial; }
+/// Small enough that sums and products of a few cannot overflow.
+constexpr int64_t modest = int64_t{1} << 30;
+
+/// Puts the operands of a commutative atom in one order: expressions by age, and then a number.
+void put_in_order(Size& a, Size& b) {
+  if (a.is_number() || (!b.is_number() && SizeTable::id(b) < SizeTable::id(a))) std::swap(a, b);
+}
+
+/// Whether trying a rewrite on it is cheap, and cannot fail.
+bool is_simple(Size size) {
+  const Polynomial terms = SizeTable::polynomial(size);
+  return terms.size() <= 8 && std::ranges::all_of(terms, [](const auto& term) {
+           return -modest < term.second && term.second < modest;
+         });
+}
+
+/// Two sizes of which `size` is the min or the max, as `kind` says, if its newest atom shows them:
+/// n - min(n, 3) is the max of 0 and n - 3.
+std::optional<std::array<Size, 2>> alternatives(Kind kind, Size size) {
+  if (size.is_number() || !is_simple(size)) return {};
+  Polynomial rest = SizeTable::polynomial(size);
+  const auto term = std::ranges::max_element(rest, {}, [](const auto& each) {
+    return each.first.empty() ? 0 : each.first.back()->serial + 1;
+  });
+  const Atom& atom = *term->first.back();
+  const int64_t sign = atom.kind == kind ? 1 : -1;
+  if ((atom.kind != Kind::min && atom.kind != Kind::max) || term->first.size() != 1 ||
+      term->second != sign || !is_simple(atom.a) || !is_simple(atom.b)) {
+    return {};
+  }
+  rest.erase(term);
+  const Size common = SizeTable::intern(rest);
+  return std::array{common + sign * atom.a, common + sign * atom.b};
+}
 
 /// total += factor * monomial * polynomial
 void add_product(Polynomial& total, int64_t factor, const Monomial& monomial,
@@ -88,31 +122,64 @@ Size divide_by_number(Size a, int64_t divisor) {
   divisor /= common;
   // (x // m + offset) // n is (x + offset * m) // (m * n), which keeps a chain of strides flat.
   const Atom* inner = SizeTable::atom(variable);
-  if (inner != nullptr && inner->kind == Kind::divide && inner->b.is_number()) {
+  if (inner != nullptr && inner->kind == Kind::divide && inner->b.is_number() &&
+      inner->b < modest / divisor) {
     return outside + (inner->a + offset * inner->b) / (inner->b * divisor);
   }
   return outside + SizeTable::intern({Kind::divide, {}, variable + offset, divisor});
 }
 
+/// Moves clamps outside the division, where they meet those of other layers.
+Size divide_clamped(Size a, int64_t divisor, int depth = 2) {
+  const auto pair = divisor > 1 && depth > 0 ? alternatives(Kind::max, a) : std::nullopt;
+  if (!pair || std::ranges::none_of(*pair, &Size::is_number)) return divide_by_number(a, divisor);
+  return larger(divide_clamped((*pair)[0], divisor, depth - 1),
+                divide_clamped((*pair)[1], divisor, depth - 1));
+}
+
 Size divide(Size a, Size b) {
-  if (b.is_number()) return divide_by_number(a, b);
+  if (b.is_number()) return divide_clamped(a, b);
   if (const auto exact = divide_exactly(a, b)) return *exact;
   return SizeTable::intern({Kind::divide, {}, a, b});
 }
 
+/// Whether the min or the max of the two is always `winner`.
+bool always_wins(Kind kind, Size winner, Size loser) {
+  const Size lead = kind == Kind::max ? winner - loser : loser - winner;
+  const auto is_ahead = [](Size gap) { return provably_at_least(gap, 0); };
+  if (is_ahead(lead)) return true;
+  const auto pair = alternatives(Kind::max, lead);
+  return pair && std::ranges::any_of(*pair, is_ahead);
+}
+
+/// `size` without an alternative that `limit` hides: under max(..., 0), n - min(n, 3) is n - 3.
+std::optional<Size> without_hidden(Kind kind, Size size, Size limit) {
+  const auto pair = is_simple(limit) ? alternatives(kind, size) : std::nullopt;
+  if (pair && always_wins(kind, limit, (*pair)[1])) return (*pair)[0];
+  if (pair && always_wins(kind, limit, (*pair)[0])) return (*pair)[1];
+  return {};
+}
+
 Size choose(Kind kind, Size a, Size b) {
-  if (provably_at_least(b, a)) return kind == Kind::min ? a : b;
-  if (provably_at_least(a, b)) return kind == Kind::min ? b : a;
-  if (a.is_number() || (!b.is_number() && to_string(b) < to_string(a))) std::swap(a, b);
-  return SizeTable::intern({kind, {}, a, b});
+  constexpr int most_rewrites = 4;
+  for (int rewrites = 0;; ++rewrites) {
+    if (provably_at_least(b, a)) return kind == Kind::min ? a : b;
+    if (provably_at_least(a, b)) return kind == Kind::min ? b : a;
+    put_in_order(a, b);
+    // This keeps a chain of slices flat.
+    const auto simpler =
+        b.is_number() && rewrites < most_rewrites ? without_hidden(kind, a, b) : std::nullopt;
+    if (!simpler) return SizeTable::intern({kind, {}, a, b});
+    a = *simpler;
+  }
 }
 
 /// Whether broadcasting `whole` with `part` can only give `whole`, or fail.
-bool absorbs(Size whole, Size part) {
+bool absorbs(Size whole, Size part, int depth = 8) {
   if (same(whole, part)) return true;
   const Atom* outer = SizeTable::atom(whole);
   if (outer != nullptr && outer->kind == Kind::broadcast) {
-    return absorbs(outer->a, part) || absorbs(outer->b, part);
+    return depth > 0 && (absorbs(outer->a, part, depth - 1) || absorbs(outer->b, part, depth - 1));
   }
   // A table sliced to `whole` rows has min(whole, its own rows).
   const Atom* inner = SizeTable::atom(part);
@@ -146,7 +213,7 @@ bool provably_at_least(Size a, Size b) { return at_least(a, b, 3); }
 Size detail::broadcast_symbolic(Size a, Size b) {
   if (absorbs(a, b)) return a;
   if (absorbs(b, a)) return b;
-  if (to_string(b) < to_string(a)) std::swap(a, b);
+  put_in_order(a, b);
   return SizeTable::intern({Kind::broadcast, {}, a, b});
 }
 

@@ -14,10 +14,12 @@ namespace {
 
 constexpr double infinity = std::numeric_limits<double>::infinity();
 constexpr std::size_t most_terms = 1000;
+constexpr std::size_t most_factors = 1000;
 
 struct Expression {
   Polynomial polynomial;
   Bounds bounds;
+  std::vector<const Atom*> names;
 };
 
 /// An order on Sizes that asks nothing about their values.
@@ -81,6 +83,22 @@ Bounds atom_bounds(const Atom& atom) {
   return {-infinity, infinity};
 }
 
+/// The caller holds the table's lock.
+std::vector<const Atom*> names_in(const Polynomial& polynomial, const Table& all) {
+  std::vector<const Atom*> names;
+  for (const auto& term : polynomial) {
+    for (const Atom* atom : term.first) {
+      if (atom->is_named()) names.push_back(atom);
+      for (const Size operand : {atom->a, atom->b}) {
+        if (operand.is_number()) continue;
+        std::ranges::copy(all.expressions[SizeTable::id(operand)].names, std::back_inserter(names));
+      }
+    }
+  }
+  std::ranges::sort(names, by_serial);
+  return {names.begin(), std::ranges::unique(names).begin()};
+}
+
 const Expression& expression_at(std::uint64_t id) {
   const std::lock_guard lock(table().mutex);
   return table().expressions.at(id);
@@ -90,9 +108,7 @@ const Expression& expression_at(std::uint64_t id) {
 
 bool MonomialOrder::operator()(const Monomial& a, const Monomial& b) const {
   if (a.size() != b.size()) return a.size() > b.size();
-  return std::lexicographical_compare(
-      a.begin(), a.end(), b.begin(), b.end(),
-      [](const Atom* x, const Atom* y) { return x->serial < y->serial; });
+  return std::ranges::lexicographical_compare(a, b, by_serial);
 }
 
 Size SizeTable::intern(const Polynomial& polynomial) {
@@ -101,12 +117,15 @@ Size SizeTable::intern(const Polynomial& polynomial) {
   if (polynomial.size() > most_terms) {
     fail(ErrorKind::unsupported, "a size expression has more than {} terms", most_terms);
   }
+  if (polynomial.begin()->first.size() > most_factors) {
+    fail(ErrorKind::unsupported, "a size expression multiplies more than {} sizes", most_factors);
+  }
   const Bounds bounds = polynomial_bounds(polynomial);
   if (bounds.low == bounds.high) return static_cast<std::int64_t>(bounds.low);
   Table& all = table();
   const std::lock_guard lock(all.mutex);
   const auto [entry, is_new] = all.ids.try_emplace(polynomial, all.expressions.size());
-  if (is_new) all.expressions.push_back({polynomial, bounds});
+  if (is_new) all.expressions.push_back({polynomial, bounds, names_in(polynomial, all)});
   Size size;
   size.bits_ = Size::first_expression + static_cast<std::int64_t>(entry->second);
   return size;
@@ -135,6 +154,10 @@ Bounds SizeTable::bounds(Size size) {
   if (!size.is_number()) return expression_at(size.expression_id()).bounds;
   const auto value = static_cast<double>(size.bits_);
   return sound({value, value});
+}
+
+const std::vector<const Atom*>& SizeTable::names(Size expression) {
+  return expression_at(expression.expression_id()).names;
 }
 
 const Atom* SizeTable::atom(Size size) {

@@ -2,6 +2,9 @@
 //
 // An expression is a polynomial with integer coefficients, in a canonical order. Its variables are
 // atoms: named sizes, and operations that a polynomial cannot express.
+//
+// Expressions share their parts, and each layer of a network may add a level. So a walk over one
+// must neither visit a part twice nor recurse without a bound.
 #pragma once
 
 #include <plait/size.h>
@@ -28,10 +31,12 @@ struct Atom {
   Size b;
   // The table sets these.
   Bounds bounds = {};
-  std::size_t serial = 0;
+  std::size_t serial = 0;  ///< above that of every atom in `a` and `b`
 
   bool is_named() const { return kind <= Kind::signed_named; }
 };
+
+inline bool by_serial(const Atom* a, const Atom* b) { return a->serial < b->serial; }
 
 /// A product of atoms, sorted by serial. Empty for the constant term.
 using Monomial = std::vector<const Atom*>;
@@ -53,6 +58,10 @@ class SizeTable {
   static Bounds bounds(Size size);
   /// Null unless the size is exactly one atom.
   static const Atom* atom(Size size);
+  /// The named atoms in an expression, at any depth, sorted by serial.
+  static const std::vector<const Atom*>& names(Size expression);
+  /// Tells expressions apart, and orders them by age.
+  static std::uint64_t id(Size expression) { return expression.expression_id(); }
 };
 
 }  // namespace plait

@@ -1,6 +1,7 @@
 #include "shape/symbols.h"
 
 #include <algorithm>
+#include <optional>
 #include <ostream>
 
 #include "base/fail.h"
@@ -13,18 +14,59 @@ using Kind = Atom::Kind;
 
 Size as_size(const Atom& atom) { return SizeTable::intern(Polynomial{{Monomial{&atom}, 1}}); }
 
-std::string atom_text(const Atom& atom) {
-  const auto operand = [](Size size) {
-    return size.is_number() || is_symbol(size) ? to_string(size) : fmt::format("({})", size);
-  };
-  switch (atom.kind) {
-    case Kind::divide: return fmt::format("({} // {})", operand(atom.a), operand(atom.b));
-    case Kind::min: return fmt::format("min({}, {})", atom.a, atom.b);
-    case Kind::max: return fmt::format("max({}, {})", atom.a, atom.b);
-    case Kind::broadcast: return fmt::format("broadcast({}, {})", atom.a, atom.b);
-    default: return atom.name;
+/// Writes expressions out in full, unless that takes more than a few lines.
+class Printer {
+ public:
+  std::optional<std::string> print(Size size) && {
+    add(size);
+    return is_full() ? std::nullopt : std::optional(std::move(text_));
   }
-}
+
+ private:
+  /// Each level writes before it descends, so this bounds the depth too.
+  bool is_full() const { return text_.size() > 400; }
+
+  void add(Size size) {
+    if (size.is(0)) text_ += '0';
+    bool first = true;
+    for (const auto& [monomial, coefficient] : SizeTable::polynomial(size)) {
+      if (coefficient < 0) text_ += first ? "-" : " - ";
+      if (coefficient > 0 && !first) text_ += " + ";
+      first = false;
+      const std::string digits = std::to_string(coefficient).substr(coefficient < 0 ? 1 : 0);
+      bool follows = digits != "1" || monomial.empty();
+      if (follows) text_ += digits;
+      for (const Atom* atom : monomial) {
+        if (is_full()) return;
+        if (std::exchange(follows, true)) text_ += " * ";
+        add(*atom);
+      }
+    }
+  }
+
+  void add(const Atom& atom) {
+    switch (atom.kind) {
+      case Kind::divide: return add_pair("(", " // ", atom);
+      case Kind::min: return add_pair("min(", ", ", atom);
+      case Kind::max: return add_pair("max(", ", ", atom);
+      case Kind::broadcast: return add_pair("broadcast(", ", ", atom);
+      default: text_ += atom.name;
+    }
+  }
+
+  void add_pair(const char* opening, const char* separator, const Atom& atom) {
+    for (const auto& [before, operand] : {std::pair(opening, atom.a), {separator, atom.b}}) {
+      const bool bare = atom.kind != Kind::divide || operand.is_number() || is_symbol(operand);
+      text_ += before;
+      if (!bare) text_ += '(';
+      add(operand);
+      if (!bare) text_ += ')';
+    }
+    text_ += ')';
+  }
+
+  std::string text_;
+};
 
 /// Sizes that do not broadcast give either one: the guard that came with the atom reports them.
 Size broadcast(Size a, Size b) {
@@ -57,13 +99,14 @@ bool is_static(const Shape& shape) { return std::ranges::all_of(shape, &Size::is
 
 void collect_symbols(Size size, Shape& symbols) {
   if (size.is_number()) return;
-  for (const auto& term : SizeTable::polynomial(size)) {
-    for (const Atom* atom : term.first) {
-      collect_symbols(atom->a, symbols);
-      collect_symbols(atom->b, symbols);
-      if (atom->is_named() && !contains(symbols, as_size(*atom))) symbols.push_back(as_size(*atom));
-    }
+  for (const Atom* name : SizeTable::names(size)) {
+    if (const Size symbol = as_size(*name); !contains(symbols, symbol)) symbols.push_back(symbol);
   }
+}
+
+void Bindings::bind(Size symbol, Size value) {
+  entries_.push_back({symbol, value});
+  if (!worked_out_.empty() && is_symbol(symbol)) worked_out_.clear();
 }
 
 const Size* Bindings::find(Size symbol) const {
@@ -75,9 +118,34 @@ const Size* Bindings::find(Size symbol) const {
 
 Size Bindings::substitute(Size size) const {
   if (const Size* value = find(size)) return *value;
+  const auto is_open = [&](Size part) {
+    return !part.is_number() && !worked_out_.contains(SizeTable::id(part));
+  };
+  for (Shape pending = {size}; !pending.empty();) {
+    const Size next = pending.back();
+    const std::size_t count = pending.size();
+    if (is_open(next)) {
+      for (const auto& term : SizeTable::polynomial(next)) {
+        for (const Atom* atom : term.first) {
+          if (is_open(atom->a)) pending.push_back(atom->a);
+          if (is_open(atom->b)) pending.push_back(atom->b);
+        }
+      }
+      if (pending.size() > count) continue;
+      worked_out_.emplace(SizeTable::id(next), evaluate(next));
+    }
+    pending.resize(count - 1, 0);
+  }
+  return worked_out_.at(SizeTable::id(size));
+}
+
+Size Bindings::evaluate(Size expression) const {
+  const auto operand_value = [&](Size operand) {
+    return operand.is_number() ? operand : worked_out_.at(SizeTable::id(operand));
+  };
   const auto atom_value = [&](const Atom& atom) {
-    const Size a = (*this)(atom.a);
-    const Size b = (*this)(atom.b);
+    const Size a = operand_value(atom.a);
+    const Size b = operand_value(atom.b);
     switch (atom.kind) {
       case Kind::divide: return b.is(0) ? b : a / b;  // as integer tensors divide
       case Kind::min: return smaller(a, b);
@@ -90,7 +158,7 @@ Size Bindings::substitute(Size size) const {
     return value != nullptr ? *value : symbol;
   };
   Size total = 0;
-  for (const auto& [monomial, coefficient] : SizeTable::polynomial(size)) {
+  for (const auto& [monomial, coefficient] : SizeTable::polynomial(expression)) {
     Size term = coefficient;
     for (const Atom* atom : monomial) term *= atom_value(*atom);
     total += term;
@@ -111,15 +179,11 @@ std::string to_string(const Bindings& bindings) {
 
 std::string to_string(Size size) {
   if (size.is_number()) return std::to_string(std::int64_t{size});
-  std::string text;
-  for (const auto& [monomial, coefficient] : SizeTable::polynomial(size)) {
-    if (coefficient < 0) text += text.empty() ? "-" : " - ";
-    if (coefficient > 0 && !text.empty()) text += " + ";
-    std::string term = std::to_string(coefficient).substr(coefficient < 0 ? 1 : 0);
-    for (const Atom* atom : monomial) term += " * " + atom_text(*atom);
-    text += term.starts_with("1 * ") ? term.substr(4) : term;
-  }
-  return text;
+  if (is_symbol(size)) return SizeTable::atom(size)->name;
+  if (std::optional<std::string> text = Printer().print(size)) return std::move(*text);
+  // The id keeps two such sizes from looking equal.
+  return fmt::format("<expression {} of {}>", SizeTable::id(size),
+                     join(SizeTable::names(size), [](const Atom* atom) { return atom->name; }));
 }
 
 std::string to_string(const Shape& shape) {

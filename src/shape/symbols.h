@@ -4,6 +4,7 @@
 #include <plait/detail/shape_rules.h>
 #include <plait/size.h>
 
+#include <map>
 #include <utility>
 #include <vector>
 
@@ -25,6 +26,7 @@ bool is_static(const Shape& shape);
 bool provably_at_least(Size a, Size b);
 
 /// Values for named sizes: numbers when a model runs, and expressions when it is inlined.
+/// It remembers what it has worked out, so even a const one is for one thread at a time.
 class Bindings {
  public:
   struct Entry {
@@ -32,7 +34,7 @@ class Bindings {
     Size value;
   };
 
-  void bind(Size symbol, Size value) { entries_.push_back({symbol, value}); }
+  void bind(Size symbol, Size value);
   /// Null if the symbol has no value.
   const Size* find(Size symbol) const;
 
@@ -45,8 +47,11 @@ class Bindings {
 
  private:
   Size substitute(Size size) const;
+  /// For an expression whose atoms' operands are all worked out.
+  Size evaluate(Size expression) const;
 
   detail::SmallVector<Entry> entries_;
+  mutable std::map<std::uint64_t, Size> worked_out_;  ///< by the expression's id
 };
 
 /// Such as "batch = 2, length = 7".

@@ -269,6 +269,37 @@ def test_a_forked_child_can_run():
     assert os.waitpid(child, 0)[1] == 0
 
 
+def test_a_long_chain_of_slices(compile_):
+    def function(x):
+        for _ in range(300):
+            x = x[1:]
+        return x
+
+    model = compile_(function, Spec("float32", ("n",)))
+    assert model.outputs[0].shape == ("max(n - 300, 0)",)
+    for x in (normal(305), normal(7)):
+        check(model(x), x[300:])
+
+
+def test_many_layers_that_crop_their_residual(compile_):
+    weight = normal(2, 2, 2) / 50
+
+    def function(x):
+        for _ in range(300):
+            y = plait.tanh(nn.conv1d(x, weight))
+            x = y + x[:, :, -y.shape[2] :]
+        return x
+
+    model = compile_(function, Spec("float32", (1, 2, "n")))
+    outer = compile_(lambda x: model(x[:, :, 1:]), Spec("float32", (1, 2, "m")))
+    x = normal(1, 2, 310)
+    expected = np.asarray(function(plait.asarray(x)))
+    np.testing.assert_allclose(model(x), expected, atol=1e-4 * abs(expected).max())
+    np.testing.assert_allclose(outer(x), expected[:, :, 1:], atol=1e-4 * abs(expected).max())
+    with pytest.raises(ValueError, match="at least as large as the window"):
+        model(normal(1, 2, 200))
+
+
 def test_prepare_checks_its_sizes():
     model = plait.compile(lambda x: x.reshape(-1, 2), Spec("float32", ("n",)))
     model.prepare(n=4)
