@@ -86,6 +86,18 @@ def test_image_preparation_is_one_pass():
     assert len(layers(function, rng.integers(0, 256, (2, 50, 70, 3), np.uint8))) == 1
 
 
+@pytest.mark.parametrize("rows", [1, 3])
+def test_a_reduction_of_one_element_reads_through_its_map(rows):
+    x = np.arange(4 * rows, dtype=np.float32).reshape(1, rows, 4)
+    for function, expected in [
+        (lambda x: plait.sum(nn.interpolate(x, 1, mode="linear"), -1), x.mean(-1)),
+        (lambda x: plait.max(nn.pad(x, (-3, 0)), -1), x[..., 3]),
+        (lambda x: plait.max(nn.pad(x, (-3, 0, 1 - rows, 0)), (1, 2)), x[:, -1, 3]),
+    ]:
+        for size in (4, "n"):
+            assert_close(plait.compile(function, Spec("float32", (1, rows, size)))(x), expected)
+
+
 def test_a_curve_does_not_move_past_a_blend():
     def function(x):
         return nn.interpolate(plait.exp(x), scale_factor=2.0, mode="bilinear")

@@ -53,8 +53,12 @@ TileSpace::TileSpace(const ir::Tile& tile, Regions inputs, Regions outputs,
     return;
   }
 
+  if (reduced_count <= 1) {
+    // There is nothing to fold, but a map on an axis of size 1 still says which element to read.
+    std::erase_if(axes, [](const Axis& axis) { return axis.reduced && axis.size != 1; });
+    for (Axis& axis : axes) axis.reduced = false;
+  }
   std::erase_if(axes, [&](const Axis& axis) {
-    if (axis.reduced && reduced_count <= 1) return true;
     return axis.size == 1 && std::ranges::none_of(tile.maps, [&](const ir::AxisMap& map) {
              return static_cast<int>(map.axis) == axis.pinned;
            });
