@@ -300,6 +300,24 @@ def test_many_layers_that_crop_their_residual(compile_):
         model(normal(1, 2, 200))
 
 
+@pytest.mark.parametrize("mode", ["linear", "bilinear", "bicubic"])
+def test_a_resize_to_the_same_size_keeps_nan_in_place(compile_, mode):
+    shape = (1, 1, 5) if mode == "linear" else (1, 1, 1, 5)
+    x = np.float32([0, np.nan, 2, np.inf, 4]).reshape(shape)
+    model = compile_(
+        lambda x: nn.interpolate(x, shape[2:], mode=mode), Spec("float32", (*shape[:-1], "n"))
+    )
+    check(model(x), x)
+
+
+def test_a_resize_keeps_nan_out_of_other_rows(compile_):
+    model = compile_(
+        lambda x: nn.interpolate(x, (2, 4), mode="bilinear"), Spec("float32", (1, 1, "h", "w"))
+    )
+    result = model(np.float32([[[[0, 4], [np.nan, np.nan]]]]))
+    check(result, np.float32([[[[0, 1, 3, 4], [np.nan] * 4]]]))
+
+
 def test_prepare_checks_its_sizes():
     model = plait.compile(lambda x: x.reshape(-1, 2), Spec("float32", ("n",)))
     model.prepare(n=4)

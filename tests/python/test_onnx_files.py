@@ -507,6 +507,13 @@ def test_windows_at_the_edge():
     check(model([pool], [value("x", [1, 1, 5])]), feed, expected=np.float32([[[1.5, 3.5, 5]]]))
 
 
+def test_computed_sizes_keep_nan_out_of_other_images():
+    inputs = [value("x", ["batch", 1, 1, 2]), value("sizes", [4], np.int64)]
+    proto = model([node("Resize", ["x", "", "", "sizes"], ["y"], mode="linear")], inputs)
+    x = np.float32([0, 1, np.nan, np.nan]).reshape(2, 1, 1, 2)
+    check(proto, {"x": x, "sizes": np.int64([2, 1, 1, 3])})
+
+
 @pytest.mark.parametrize("length", [5, "n"])
 def test_resize_by_a_fraction_follows_the_scale(length):
     nodes = [node("Resize", ["x", "", "scales"], ["y"], mode="linear")]

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 namespace plait::cpu {
 namespace {
@@ -84,6 +85,16 @@ void tabulate_resize(const ir::AxisMap::Resize& resize, int64_t from, AxisTable&
   }
 }
 
+bool is_identity(const ir::AxisMap::Resize& resize, int64_t from, int64_t to) {
+  if (from != to) return false;
+  const auto size = static_cast<double>(to);
+  for (int64_t i = 0; i < to; ++i) {
+    const auto position = static_cast<double>(i);
+    if (source_coordinate(resize, position, size, size) != position) return false;
+  }
+  return true;
+}
+
 AxisTable blank_table(int64_t size, int64_t taps) {
   const auto entries = static_cast<size_t>(size * taps);
   return {size, taps, std::vector<int64_t>(entries), std::vector<double>(taps > 1 ? entries : 0)};
@@ -101,6 +112,12 @@ AxisTable tabulate(const ir::AxisMap& map) {
     return table;
   }
   const auto& resize = std::get<ir::AxisMap::Resize>(map.rule);
+  if (is_identity(resize, map.from, map.to)) {
+    // Even with a weight of 0, a second tap would spread NaN and infinity to the neighbours.
+    AxisTable table = blank_table(map.to, 1);
+    std::iota(table.positions.begin(), table.positions.end(), int64_t{0});
+    return table;
+  }
   const Filter filter = resize.sampling.filter;
   AxisTable table = blank_table(map.to, filter == Filter::nearest  ? 1
                                         : filter == Filter::linear ? 2
