@@ -34,10 +34,12 @@ Tensor pad(const Tensor& x, const std::vector<PadWidth>& pad_width, PadMode mode
     const auto [before, after] = pad_width[axis];
     const Size size = x.shape()[axis];
     if (before.is(0) && after.is(0)) continue;
-    detail::require_at_least(size, 1,
-                             {"pad", "no empty axis among those that it pads", &x.shape()});
     tile.maps.push_back({0, axis, size, tile.domain[axis], ir::AxisMap::Pad{before, mode}});
-    if (mode != PadMode::constant) continue;
+    if (mode != PadMode::constant) {
+      detail::require_at_least(size, smaller(larger(before, after), 1),
+                               {"pad", "no empty axis among those that it extends", &x.shape()});
+      continue;
+    }
     const Tensor source = arange(-before, size + after);
     const ir::Expr inside = builder.load(static_cast<int>(inputs.size()), bool_);
     inputs.push_back(along_axis((source >= 0) & (source < size), x.ndim() - axis - 1));

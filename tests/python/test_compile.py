@@ -318,6 +318,30 @@ def test_a_resize_keeps_nan_out_of_other_rows(compile_):
     check(result, np.float32([[[[0, 1, 3, 4], [np.nan] * 4]]]))
 
 
+@pytest.mark.parametrize("shape", [(0, 0), (0, 3), (2, 0), (2, 3), (0, 5000)])
+def test_a_constant_pad_fills_an_empty_axis(compile_, shape):
+    def function(x):
+        y = nn.pad(x + 1, (1, 2, 0, 4 - x.shape[0]), value=7)
+        return y, plait.sum(nn.pad(nn.pad(x, (1, 1), value=2), (1, 0), "replicate"), 0)
+
+    x = normal(*shape)
+    padded, sums = compile_(function, Spec("float32", ("m", "n")))(x)
+    check(padded, np.pad(x + 1, [(0, 4 - len(x)), (1, 2)], constant_values=7))
+    check(sums, np.pad(x, [(0, 0), (2, 1)], constant_values=2).sum(0))
+
+
+@pytest.mark.parametrize("mode", ["replicate", "reflect", "circular"])
+def test_other_pads_need_elements_only_to_extend_an_axis(compile_, mode):
+    model = compile_(
+        lambda x, y: nn.pad(x, (0, y.shape[0]), mode),
+        Spec("float32", ("n",)),
+        Spec("float32", ("m",)),
+    )
+    assert model(normal(0), normal(0)).shape == (0,)
+    with pytest.raises(ValueError, match="no empty axis"):
+        model(normal(0), normal(1))
+
+
 def test_prepare_checks_its_sizes():
     model = plait.compile(lambda x: x.reshape(-1, 2), Spec("float32", ("n",)))
     model.prepare(n=4)

@@ -507,6 +507,14 @@ def test_windows_at_the_edge():
     check(model([pool], [value("x", [1, 1, 5])]), feed, expected=np.float32([[[1.5, 3.5, 5]]]))
 
 
+def test_computed_pads_of_an_empty_input():
+    inputs = [value("x", ["m", "n"]), value("pads", [4], np.int64)]
+    proto = model([node("Pad", ["x", "pads"], ["y"])], inputs)
+    pads = np.int64([0, 1, 0, 2])
+    check(proto, {"x": normal(2, 0), "pads": pads}, expected=np.zeros((2, 3), np.float32))
+    check(proto, {"x": normal(0, 2), "pads": pads}, expected=np.zeros((0, 5), np.float32))
+
+
 def test_computed_sizes_keep_nan_out_of_other_images():
     inputs = [value("x", ["batch", 1, 1, 2]), value("sizes", [4], np.int64)]
     proto = model([node("Resize", ["x", "", "", "sizes"], ["y"], mode="linear")], inputs)

@@ -1,6 +1,7 @@
 #include "backend/cpu/mapped_load.h"
 
 #include <algorithm>
+#include <cstring>
 #include <optional>
 
 #include "base/fail.h"
@@ -18,6 +19,8 @@ MappedLoad::MappedLoad(const ir::Tile& tile, const TileSpace& space, int input,
       row_stride_(space.rows().strides[input]),
       column_stride_(space.columns().strides[input]),
       tile_columns_(space.columns().tile),
+      is_empty_(std::ranges::any_of(
+          tile.maps, [&](const ir::AxisMap& map) { return map.input == input && map.from == 0; })),
       move_(&kernels::move_kernels(itemsize(source.dtype))),
       resample_(&kernels::resample_kernels(dtype)),
       longest_span_(tile_columns_) {
@@ -27,6 +30,10 @@ MappedLoad::MappedLoad(const ir::Tile& tile, const TileSpace& space, int input,
     int64_t stride = 0;
     for (const ir::AxisMap& map : tile.maps) {
       if (map.input != input || static_cast<int>(map.axis) != space.axes[axis].pinned) continue;
+      if (is_empty_) {
+        axes_ |= detail::axis_bit(axis);
+        continue;
+      }
       interpolates_ = interpolates_ || map.interpolates();
       stride = stride_in_domain(tile, input, source, map.axis);
       // Along an axis that is broadcast, every position has the same element.
@@ -100,6 +107,12 @@ size_t MappedLoad::scratch_bytes() const {
 
 void MappedLoad::run(const Block& result, std::byte* source, const int64_t* corner, int64_t rows,
                      int64_t columns, std::byte* scratch) const {
+  if (is_empty_) {
+    const auto bytes = static_cast<size_t>(columns * itemsize(dtype_));
+    for (int64_t row = 0; row < rows; ++row)
+      std::memset(result.data + row * result.row_stride, 0, bytes);
+    return;
+  }
   auto** const tap_rows = reinterpret_cast<std::byte**>(scratch);
   auto* const tap_weights = reinterpret_cast<double*>(tap_rows + row_taps_);
   scratch = align_up(reinterpret_cast<std::byte*>(tap_weights + row_taps_));

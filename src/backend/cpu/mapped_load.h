@@ -54,6 +54,8 @@ class MappedLoad {
   int64_t column_stride_;
   int64_t tile_columns_;
   bool interpolates_ = false;
+  /// A constant pad of an empty axis has nothing to read. It gets zeros, and masks them all.
+  bool is_empty_;
   std::vector<OuterAxis> outer_;
   int64_t row_taps_ = 1;
   const kernels::MoveKernels* move_;
