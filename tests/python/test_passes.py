@@ -98,6 +98,35 @@ def test_a_reduction_of_one_element_reads_through_its_map(rows):
             assert_close(plait.compile(function, Spec("float32", (1, rows, size)))(x), expected)
 
 
+def test_rounding_by_a_large_shift_survives():
+    weight, x = normal(9, 20), normal(5, 9)
+    model = plait.compile(lambda x: (x @ weight + 12582912.0) - 12582912.0, Spec(x.dtype, x.shape))
+    assert_close(model(x), np.round(x @ weight))
+
+
+@pytest.mark.parametrize(
+    ("centre", "spread", "after"),
+    [
+        (1e4, 0.1, lambda y: nn.batch_norm(y, np.float32([7e3]), np.float32([1e-2]))),
+        (1e4, 0.1, lambda y: (y - 7e3) * 3.3),
+        (1e4, 0.1, lambda y: y * 3.3 - 23100),
+        (1e4, 0.1, lambda y: y * 1e-4 - 0.7),
+        (1, 1e-5, lambda y: (y - 0.7) * 3.3e4),
+    ],
+)
+def test_a_shift_that_cancels_stays_out_of_the_convolution(centre, spread, after):
+    weight = np.float32([[[0.3, 0.4]]])
+    layers(lambda x: after(nn.conv1d(x, weight)) * 1e4, normal(1, 1, 50) * spread + centre)
+
+
+def test_a_shift_that_cancels_keeps_its_side_of_a_blend():
+    x = normal(1, 1, 40) + 101325
+    layers(lambda x: nn.interpolate((x - 101325) / 10, 70, mode="linear"), x)
+    layers(lambda x: nn.interpolate(x * 3.3, 70, mode="linear") - 334372.5, x)
+    assert len(layers(lambda x: nn.interpolate((x - 101325) / 10, 70), x)) == 1
+    assert len(layers(lambda x: nn.interpolate((x - 127.5) / 58, 70, mode="linear"), x)) == 1
+
+
 def test_a_curve_does_not_move_past_a_blend():
     def function(x):
         return nn.interpolate(plait.exp(x), scale_factor=2.0, mode="bilinear")

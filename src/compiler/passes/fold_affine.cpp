@@ -1,5 +1,6 @@
 #include <plait/creation.h>
 #include <plait/elementwise.h>
+#include <plait/reduction.h>
 
 #include <optional>
 
@@ -77,14 +78,50 @@ std::optional<Affine> affine_form(const ir::Graph& graph, const ir::Node& reader
 
 bool is_finite(const Tensor& x) { return all(abs(x) < highest_value(float32)).item<bool>(); }
 
+/// The size of each channel's sum for inputs of size 1. A matrix product gets one for them all.
+Tensor channel_gains(const ir::Graph& graph, const ir::Node& node) {
+  const Tensor weights(graph.values[node.inputs[1]].constant);
+  if (!weights.defined() || weights.size() == 0) return asarray(1.0F);
+  if (!std::holds_alternative<ir::Conv>(node.op)) return max(sum(abs(weights), -2));
+  return sum(reshape(abs(weights), {weights.shape(0), -1}), 1);
+}
+
+/// Whether the affine ops after the product involve a shift that dwarfs both the weights' gain and
+/// ordinary results, of size 1. Such a shift is there to cancel something, and what is left then
+/// depends on the order of rounding. Even a lone bias changes that, since the sum starts from it.
+bool may_cancel(const ir::Graph& graph, const ir::Uses& uses, const ir::Node& node, Tensor bias,
+                size_t trailing) {
+  // A rounding of float32 at this ratio is 1.5e-5 of the result, and the promise is 1e-4.
+  constexpr float most_ratio = 256;
+  Tensor gains = channel_gains(graph, node);
+  for (ir::ValueId value = node.outputs[0]; uses.only_reader(value) != ir::Uses::none;) {
+    const ir::Node& reader = graph.nodes[uses.only_reader(value)];
+    const std::optional<Affine> form = affine_form(graph, reader, value, trailing);
+    if (!form) break;
+    if (form->scale.defined()) {
+      gains = gains * abs(form->scale);
+      if (bias.defined()) bias = bias * form->scale;
+    }
+    const Tensor limit = minimum(max(gains), 1) * most_ratio;
+    for (const Tensor& term : {bias, form->shift}) {
+      if (term.defined() && any(abs(term) > limit).item<bool>()) return true;
+    }
+    bias = sum_of(bias, form->shift);
+    value = reader.outputs[0];
+  }
+  return false;
+}
+
 /// The product's node with the reader folded into it.
-std::optional<ir::Node> fold(ir::Graph& graph, ir::Node node, const ir::Node& reader) {
+std::optional<ir::Node> fold(ir::Graph& graph, const ir::Uses& uses, ir::Node node,
+                             const ir::Node& reader) {
   const bool is_conv = std::holds_alternative<ir::Conv>(node.op);
   const Shape shape = graph.shape(node.outputs[0]);
   const size_t trailing = is_conv ? shape.size() - 2 : 0;
   const Size channels = shape[shape.size() - 1 - trailing];
   ir::Summing& sums = *ir::summing(node.op);
-  if (!channels.is_number() || (sums.has_bias && !graph.values[node.inputs[2]].is_constant()))
+  if (!channels.is_number() || channels == 0 ||
+      (sums.has_bias && !graph.values[node.inputs[2]].is_constant()))
     return {};
   const std::optional<Affine> form = affine_form(graph, reader, node.outputs[0], trailing);
   if (!form) return {};
@@ -93,9 +130,10 @@ std::optional<ir::Node> fold(ir::Graph& graph, ir::Node node, const ir::Node& re
     return Tensor(graph.values[node.inputs[input]].constant);
   };
   Tensor bias = sums.has_bias ? constant(2) : Tensor();
+  // A product's weights are often shared, and a scale costs little in its epilogue.
+  if (form->scale.defined() && (!is_conv || !constant(1).defined())) return {};
+  if (may_cancel(graph, uses, node, bias, trailing)) return {};
   if (form->scale.defined()) {
-    // A product's weights are often shared, and a scale costs little in its epilogue.
-    if (!is_conv || !constant(1).defined()) return {};
     Shape along_outputs(shape.size(), 1);
     along_outputs[0] = -1;
     const Tensor weights = constant(1) * reshape(form->scale, along_outputs);
@@ -122,7 +160,7 @@ void fold_affine(ir::Graph& graph) {
     const int reader = uses.only_reader(node.outputs[0]);
     if (reader == ir::Uses::none) continue;
     // The result takes the reader's place, where this loop will meet it again.
-    if (std::optional<ir::Node> folded = fold(graph, node, graph.nodes[reader])) {
+    if (std::optional<ir::Node> folded = fold(graph, uses, node, graph.nodes[reader])) {
       uses.replace(graph, position, {});
       uses.replace(graph, reader, std::move(*folded));
     }

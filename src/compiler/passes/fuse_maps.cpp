@@ -1,6 +1,7 @@
 // Reading f(x) through a map is f of x read through it: always where the map only moves elements,
 // and for an affine f where it blends them, since the weights add up to 1.
 #include <algorithm>
+#include <cmath>
 
 #include "compiler/passes/passes.h"
 #include "compiler/passes/tile_merger.h"
@@ -28,6 +29,49 @@ bool is_affine(const ir::Tile& tile, DType dtype) {
          });
 }
 
+/// scale * x + shift, where x is what the program loads.
+struct Line {
+  double scale = 1;
+  double shift = 0;
+};
+
+/// Nothing if the step is not arithmetic on lines that gives a line.
+std::optional<Line> line_of(const Instruction& step,
+                            const std::vector<std::optional<Line>>& lines) {
+  if (step.kind == Kind::load) return Line();
+  if (step.kind == Kind::constant)
+    return Line{0, read_element(step.dtype, step.bits.data()).as<double>()};
+  if (step.kind == Kind::cast) return lines[step.operands[0]];
+  if (step.kind != Kind::compute || info(step.opcode).operands != 2) return {};
+  const std::optional<Line>& a = lines[step.operands[0]];
+  const std::optional<Line>& b = lines[step.operands[1]];
+  if (!a || !b) return {};
+  if (step.is(Opcode::add)) return Line{a->scale + b->scale, a->shift + b->shift};
+  if (step.is(Opcode::subtract)) return Line{a->scale - b->scale, a->shift - b->shift};
+  if (step.is(Opcode::multiply) && (a->scale == 0 || b->scale == 0))
+    return Line{a->scale * b->shift + a->shift * b->scale, a->shift * b->shift};
+  if (step.is(Opcode::divide) && b->scale == 0)
+    return Line{a->scale / b->shift, a->shift / b->shift};
+  return {};
+}
+
+/// Whether the program shifts what it loads by far more than inputs or results of size 1. Such a
+/// shift is there to cancel something, and what is left then depends on the order of rounding.
+bool may_cancel(const ir::Program& program, DType dtype) {
+  // A rounding at this ratio is 1.5e-5 of the result, and the promise is 1e-4.
+  const double most_ratio = dtype == float64 ? 0x1p37 : 0x1p8;
+  std::vector<std::optional<Line>> lines;
+  for (const Instruction& step : program.code) {
+    const std::optional<Line> line = line_of(step, lines);
+    if (line && line->scale != 0 &&
+        std::abs(line->shift) > most_ratio * std::min(std::abs(line->scale), 1.0)) {
+      return true;
+    }
+    lines.push_back(line);
+  }
+  return false;
+}
+
 bool can_move(const ir::Tile& producer, const ir::Tile& consumer,
               const std::vector<ir::AxisMap>& maps, DType loaded) {
   if (!is_pointwise(producer) || producer.domain.size() != consumer.domain.size() ||
@@ -39,6 +83,18 @@ bool can_move(const ir::Tile& producer, const ir::Tile& consumer,
     return std::holds_alternative<ir::AxisMap::Pad>(map.rule);
   };
   return std::ranges::all_of(maps, pads) || is_affine(producer, loaded);
+}
+
+/// The same for a node and those that read its results.
+bool may_cancel(const ir::Graph& graph, const ir::Uses& uses, int position, DType dtype) {
+  const auto cancels = [&](int at) {
+    const auto* tile = at < uses.end ? std::get_if<ir::Tile>(&graph.nodes[at].op) : nullptr;
+    return tile != nullptr && may_cancel(*tile->program, dtype);
+  };
+  return cancels(position) ||
+         std::ranges::any_of(graph.nodes[position].outputs, [&](ir::ValueId output) {
+           return std::ranges::any_of(uses.readers[output], cancels);
+         });
 }
 
 /// The node with the producer of one of its mapped inputs moved into it.
@@ -54,6 +110,12 @@ std::optional<ir::Node> absorb(const ir::Graph& graph, const ir::Uses& uses, int
   const auto* source = std::get_if<ir::Tile>(&producer.op);
   if (source == nullptr || producer.outputs.size() != 1 ||
       graph.values[input].type.dtype != load.dtype || !can_move(*source, tile, maps, load.dtype)) {
+    return {};
+  }
+  const bool reorders =
+      source->program->has(Kind::compute) && std::ranges::any_of(maps, &ir::AxisMap::interpolates);
+  if (reorders &&
+      (may_cancel(*source->program, load.dtype) || may_cancel(graph, uses, position, load.dtype))) {
     return {};
   }
   TileMerger merger;
