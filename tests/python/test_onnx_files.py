@@ -507,6 +507,31 @@ def test_windows_at_the_edge():
     check(model([pool], [value("x", [1, 1, 5])]), feed, expected=np.float32([[[1.5, 3.5, 5]]]))
 
 
+@pytest.mark.parametrize(
+    ("op", "attributes"),
+    [("MaxPool", {}), ("AveragePool", {}), ("AveragePool", {"count_include_pad": 1})],
+)
+@pytest.mark.parametrize(("size", "stride", "pad"), [(3, 2, 0), (7, 7, 0), (7, 3, 1)])
+def test_a_pool_over_an_input_smaller_than_its_window(op, attributes, size, stride, pad):
+    window = {"kernel_shape": [size] * 2, "strides": [stride] * 2, "pads": [pad] * 4}
+    nodes = [node(op, ["x"], ["y"], **window, **attributes)]
+    least = size - 2 * pad - stride + 1
+    feeds = [{"x": normal(1, 2, least, width)} for width in range(least, 16)]
+    named = model(nodes, [value("x", [1, 2, "h", "w"])])
+    check(named, *feeds)
+    check(model(nodes, [value("x", [1, 2, least, least])]), feeds[0])
+    refused(ValueError, "short of the window", load(named), normal(1, 2, least - 1, 9))
+
+
+def test_the_size_after_many_pools_stays_short():
+    nodes = [
+        node("MaxPool", [a], [b], kernel_shape=[2], strides=[2])
+        for a, b in zip("xabc", "abcy", strict=True)
+    ]
+    loaded = load(model(nodes, [value("x", [1, 1, "n"])]))
+    assert loaded.outputs[0].shape[2] == "max((n // 16) - 1, 0) + 1"
+
+
 def test_computed_pads_of_an_empty_input():
     inputs = [value("x", ["m", "n"]), value("pads", [4], np.int64)]
     proto = model([node("Pad", ["x", "pads"], ["y"])], inputs)

@@ -52,9 +52,27 @@ Tensor conv(Node& node) {
                   node.integer("group", 1));
 }
 
+/// ONNX Runtime rounds the count of steps toward zero, so an input that falls short of the window
+/// by less than a stride still gets one window. Models run on small images rely on that.
+void pad_short_input(const Shape& input, Window& window) {
+  const Shape window_size = window.size;
+  for (size_t i = 0; i < window.size.size(); ++i) {
+    const Size reach = (Size(window.size[i]) - 1) * window.dilation[i] + 1;
+    const Size needed = reach - window.pad_before[i] - window.pad_after[i];
+    if (!needed.is_number() || needed <= 1 || window.stride[i] <= 1 || window.pad_after[i] < 0)
+      continue;
+    detail::require_at_least(
+        input[i + 2], larger(needed - window.stride[i], 0) + 1,
+        {"pool", "an input that is not empty, and less than a stride short of the window", &input,
+         &window_size});
+    window.pad_after[i] += larger(needed - input[i + 2], 0);
+  }
+}
+
 Window pool_window(Node& node) {
   Window window = read_window(node, node.integers("kernel_shape"));
   window.ceil_mode = node.flag("ceil_mode");
+  if (!window.ceil_mode) pad_short_input(node[0].shape(), window);
   return window;
 }
 
