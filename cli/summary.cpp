@@ -19,6 +19,7 @@ std::string text_of(const Tensor& element) {
   const DType dtype = element.dtype();
   if (dtype == bool_) return fmt::to_string(element.item<bool>());
   if (is_floating(dtype)) return fmt::format("{:.6g}", element.item<double>());
+  if (!is_integer(dtype)) return to_string(element);
   if (is_unsigned(dtype)) return fmt::to_string(element.item<std::uint64_t>());
   return fmt::to_string(element.item<std::int64_t>());
 }

@@ -16,9 +16,13 @@ class Tensor;
 /// A plain number or a Size. Beside a tensor it takes that tensor's type, if it is of its kind.
 class Scalar {
  public:
-  template <Arithmetic T>
+  template <Number T>
   Scalar(T value) {
-    if constexpr (std::is_floating_point_v<T>) {
+    if constexpr (Complex<T>) {
+      dtype_ = complex128;
+      real_ = value.real();
+      imag_ = value.imag();
+    } else if constexpr (std::is_floating_point_v<T>) {
       dtype_ = float64;
       real_ = value;
     } else {
@@ -29,7 +33,7 @@ class Scalar {
   }
   Scalar(Size size) : integer_(size.is_number() ? std::int64_t{size} : 0), size_(size) {}
 
-  /// bool_, int64, float64, or uint64 for what int64 cannot hold.
+  /// bool_, int64, float64, complex128, or uint64 for what int64 cannot hold.
   DType dtype() const { return dtype_; }
   bool is_symbolic() const { return !size_.is_number(); }
   /// The value of an integer, which may be an expression.
@@ -39,22 +43,47 @@ class Scalar {
   T as() const {
     if (is_symbolic()) return static_cast<T>(std::int64_t{size_});
     if (dtype_ == uint64) return static_cast<T>(static_cast<std::uint64_t>(integer_));
-    return dtype_ == float64 ? static_cast<T>(real_) : static_cast<T>(integer_);
+    if (dtype_ == complex128) {
+      if constexpr (std::is_same_v<T, bool>) return real_ != 0 || imag_ != 0;
+      fail_as_real();
+    }
+    return dtype_ == float64 ? from_real<T>() : static_cast<T>(integer_);
+  }
+  template <Complex T>
+  T as() const {
+    return T(std::complex(dtype_ == complex128 ? real_ : as<double>(), imag_));
   }
 
  private:
+  [[noreturn]] static void fail_as_real();
+
+  /// An integer saturates, as in a cast of a tensor.
+  template <class T>
+  T from_real() const {
+    if constexpr (std::is_integral_v<T> && !std::is_same_v<T, bool>) {
+      using Limits = std::numeric_limits<T>;
+      if (real_ >= static_cast<double>(Limits::max())) return Limits::max();
+      if (!(real_ > static_cast<double>(Limits::min()))) return real_ < 0 ? Limits::min() : 0;
+    }
+    return static_cast<T>(real_);
+  }
+
   DType dtype_ = int64;
   std::int64_t integer_ = 0;
   double real_ = 0;
+  double imag_ = 0;
   Size size_;
 };
+
+/// The type of an op on a tensor of this type and a scalar, which never widens one of its own kind.
+DType result_type(DType tensor, const Scalar& scalar);
 
 /// A tensor or a scalar. It borrows the tensor, so use it only as a parameter.
 class Operand {
  public:
   template <std::convertible_to<const Tensor&> T>
   Operand(const T& tensor) : tensor_(&static_cast<const Tensor&>(tensor)) {}
-  template <Arithmetic T>
+  template <Number T>
   Operand(T value) : scalar_(value) {}
   Operand(Size size) : scalar_(size) {}
   Operand(const Scalar& scalar) : scalar_(scalar) {}
@@ -67,6 +96,18 @@ class Operand {
   const Tensor* tensor_ = nullptr;
   Scalar scalar_ = 0;
 };
+
+/// A tensor that takes an op's result, or by default none. It may overlap the operands. It is
+/// borrowed, so use this only as a parameter.
+struct Out {
+  Out() = default;
+  Out(const Tensor& tensor) : tensor(&tensor) {}
+
+  const Tensor* tensor = nullptr;
+};
+
+/// How a new tensor lies in memory: row-major as in C, or column-major as in Fortran.
+enum class Order : std::uint8_t { C, F };
 
 /// One axis, several, or by default all of them.
 class Axes {
@@ -90,24 +131,37 @@ class Axes {
   std::optional<Ints> axes_;
 };
 
+/// One size or a list of them, where the two mean different things.
+struct Sizes {
+  template <detail::SizeLike T>
+  Sizes(T one) : sizes{one}, is_list(false) {}
+  Sizes(std::initializer_list<Size> list) : sizes(list) {}
+  Sizes(Shape list) : sizes(std::move(list)) {}
+
+  Shape sizes;
+  bool is_list = true;
+};
+
 /// `slice()` is Python's `:`, `slice(2, 5)` is `2:5`, and `slice({}, {}, -1)` is `::-1`.
 inline Slice slice(std::optional<Size> start = {}, std::optional<Size> stop = {},
                    std::int64_t step = 1) {
   return {start, stop, step};
 }
 
-/// One entry of an index expression.
+/// One entry of an index expression. It borrows a tensor of indices or a mask.
 struct Index {
-  enum class Kind : std::uint8_t { position, slice, new_axis, ellipsis };
+  enum class Kind : std::uint8_t { position, slice, new_axis, ellipsis, array };
 
   constexpr explicit Index(Kind kind) : kind(kind) {}
   template <detail::SizeLike T>
   Index(T position) : position(position) {}
   Index(const Slice& slice) : kind(Kind::slice), slice(slice) {}
+  Index(const Tensor& array) : kind(Kind::array), array(&array) {}
 
   Kind kind = Kind::position;
   Size position;
   Slice slice;
+  const Tensor* array = nullptr;
 };
 inline constexpr Index newaxis{Index::Kind::new_axis};
 inline constexpr Index ellipsis{Index::Kind::ellipsis};

@@ -7,6 +7,10 @@
 
 namespace plait {
 
+namespace detail {
+class RandomSource;
+}
+
 /// The type and shape of a model's input or output. A size may be a name, such as "batch".
 struct Spec {
   DType dtype = float32;
@@ -23,6 +27,13 @@ struct ModelOptions {
   /// For `compile`: the names of the outputs.
   std::vector<std::string> outputs = {};
 };
+
+struct RunnerOptions {
+  /// Makes the model's random numbers the same from one Runner to the next.
+  std::optional<std::uint64_t> seed = {};
+};
+
+class Runner;
 
 /// An immutable model. Copies share it, and any number of threads may run it at once.
 class Model {
@@ -47,6 +58,9 @@ class Model {
     return (*this)(std::span<const Tensor>(all));
   }
 
+  /// A stream of runs of this model.
+  Runner runner(const RunnerOptions& options = {}) const;
+
   /// A value for a named size.
   using NamedSizes = std::vector<std::pair<std::string, std::int64_t>>;
 
@@ -58,6 +72,21 @@ class Model {
 
  private:
   std::shared_ptr<State> state_;
+};
+
+/// One stream of runs, for one thread at a time.
+class Runner {
+ public:
+  Runner(Model model, const RunnerOptions& options);
+
+  NamedTensors run(const NamedTensors& feed);
+  /// Goes back to before the first run.
+  void reset();
+
+ private:
+  Model model_;
+  RunnerOptions options_;
+  std::shared_ptr<detail::RandomSource> random_;
 };
 
 /// Reads an ONNX file. The model does not depend on the file afterwards.

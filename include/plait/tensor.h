@@ -2,6 +2,7 @@
 
 #include <plait/arguments.h>
 #include <plait/detail/array.h>
+#include <plait/detail/methods.h>
 #include <plait/indexing.h>
 #include <plait/manipulation.h>
 #include <plait/reduction.h>
@@ -26,7 +27,8 @@ class Tensor {
  public:
   /// No tensor, as for a layer with no bias. Ops refuse it where they need one.
   Tensor() = default;
-  explicit Tensor(detail::Array array, std::shared_ptr<const detail::Recorded> recorded = nullptr)
+  explicit Tensor(const detail::Array& array) : array_(array) {}
+  explicit Tensor(detail::Array&& array, std::shared_ptr<const detail::Recorded> recorded = nullptr)
       : array_(std::move(array)), recorded_(std::move(recorded)) {}
 
   bool defined() const { return array_.storage || recorded_; }
@@ -43,17 +45,21 @@ class Tensor {
   Size size() const { return element_count(array_.shape); }
   /// In elements, not bytes.
   const Ints& strides() const { return elements("strides").strides; }
-  /// Whether the elements lie in row-major order with no gaps.
-  bool is_contiguous() const;
+  /// Whether the elements lie in this order with no gaps.
+  bool is_contiguous(Order order = Order::C) const;
+  /// All the memory that this is a view of, as a vector.
+  Tensor storage() const;
+  /// How many elements into its storage the first element lies.
+  std::int64_t storage_offset() const;
   bool is_read_only() const { return array_.read_only; }
 
   /// The first element. A read-only tensor needs a const `T`.
-  template <Arithmetic T>
+  template <Number T>
   T* data() const {
     return static_cast<T*>(typed_data("data", dtype_of<T>, !std::is_const_v<T>));
   }
   /// All the elements of a contiguous tensor. A read-only tensor needs a const `T`.
-  template <Arithmetic T>
+  template <Number T>
   std::span<T> span() const {
     return {data<T>(), contiguous_size()};
   }
@@ -61,25 +67,31 @@ class Tensor {
   const void* raw_data() const { return elements("raw_data").data; }
 
   /// One element, converted to `T`.
-  template <Arithmetic T, std::integral... Indices>
+  template <Element T, std::integral... Indices>
   T at(Indices... indices) const {
-    return element({static_cast<std::int64_t>(indices)...}).template as<T>();
+    return read<T>(address({static_cast<std::int64_t>(indices)...}));
   }
   /// The only element, converted to `T`.
-  template <Arithmetic T>
+  template <Element T>
   T item() const {
-    return item().as<T>();
+    return read<T>(only_element());
   }
-  Scalar item() const;
+  Scalar item() const { return number_at(only_element()); }
   /// The elements in row-major order, converted to `T`.
-  template <Arithmetic T>
+  template <Element T>
   std::vector<T> to_vector() const {
-    const Tensor dense = plait::ascontiguousarray(astype(dtype_of<T>));
-    const std::span<const T> values = dense.span<const T>();
-    return {values.begin(), values.end()};
+    const Tensor flat = plait::ravel(astype(dtype_of<T>));
+    if constexpr (Number<T>) {
+      const std::span<const T> values = flat.span<const T>();
+      return {values.begin(), values.end()};
+    } else {
+      std::vector<T> values(static_cast<std::size_t>(size()));
+      for (std::size_t i = 0; i < values.size(); ++i) values[i] = flat.at<T>(i);
+      return values;
+    }
   }
 
-  /// A view, as Python's `x[...]` gives. Assigning to it writes the selected elements.
+  /// What Python's `x[...]` gives. Assigning to it writes the selected elements.
   template <std::convertible_to<Index>... Entries>
   Selection operator()(const Entries&... entries) const;
 
@@ -87,31 +99,14 @@ class Tensor {
   void copy_from(const Operand& source) const;
   void fill(const Scalar& value) const { copy_from(value); }
 
-  Tensor astype(DType dtype) const { return plait::astype(*this, dtype); }
-  Tensor copy() const { return plait::copy(*this); }
-  Tensor reshape(const Shape& shape) const { return plait::reshape(*this, shape); }
-  Tensor flatten(std::int64_t start = 0, std::int64_t end = -1) const {
-    return plait::flatten(*this, start, end);
-  }
-  Tensor expand_dims(const Axes& axis = 0) const { return plait::expand_dims(*this, axis); }
-  Tensor squeeze(const Axes& axis = {}) const { return plait::squeeze(*this, axis); }
-  Tensor permute_dims(const Ints& axes) const { return plait::permute_dims(*this, axes); }
-  Tensor broadcast_to(const Shape& shape) const { return plait::broadcast_to(*this, shape); }
-  Tensor argmax(std::optional<std::int64_t> axis = {}, bool keepdims = false) const {
-    return plait::argmax(*this, axis, keepdims);
-  }
-  Tensor argmin(std::optional<std::int64_t> axis = {}, bool keepdims = false) const {
-    return plait::argmin(*this, axis, keepdims);
-  }
-#define PLAIT_METHOD(name)                                          \
-  Tensor name(const Axes& axis = {}, bool keepdims = false) const { \
-    return plait::name(*this, axis, keepdims);                      \
-  }
-  PLAIT_REDUCTIONS(PLAIT_METHOD)
+#define PLAIT_METHOD(name, parameters, ...) \
+  Tensor name parameters const { return plait::name(*this __VA_OPT__(, ) __VA_ARGS__); }
+  PLAIT_METHODS(PLAIT_METHOD)
 #undef PLAIT_METHOD
 
   // For the layers of Plait itself.
   const detail::Array& array() const { return array_; }
+  detail::Array& own_array() { return array_; }
   const detail::Recorded* recorded() const { return recorded_.get(); }
   /// `array`, or an error that names `op` if there are no elements to read.
   const detail::Array& elements(const char* op) const {
@@ -124,39 +119,73 @@ class Tensor {
   [[noreturn]] void fail_without_elements(const char* op) const;
   void* typed_data(const char* op, DType dtype, bool writable) const;
   std::size_t contiguous_size() const;
-  Scalar element(const Ints& indices) const;
+  const std::byte* address(const Ints& indices) const;
+  const std::byte* only_element() const;
+  Scalar number_at(const std::byte* element) const;
+  std::string string_at(const std::byte* element) const;
+  template <class T>
+  T read(const std::byte* element) const {
+    if constexpr (Number<T>) {
+      return number_at(element).template as<T>();
+    } else {
+      return string_at(element);
+    }
+  }
 
   detail::Array array_;
   std::shared_ptr<const detail::Recorded> recorded_;  // null for a plain tensor
 };
 
-/// What indexing gives: a Tensor whose temporary form writes elements when assigned to.
+/// What indexing gives: a Tensor whose temporary form writes the selected elements when it is
+/// assigned to or updated.
 class Selection : public Tensor {
  public:
-  explicit Selection(Tensor view) : Tensor(std::move(view)) {}
+  Selection(const Tensor& x, std::span<const Index> entries) : Tensor(plait::index(x, entries)) {
+    for (const Index& entry : entries) {
+      if (entry.array != nullptr) [[unlikely]] {
+        remember(x, entries);
+        break;
+      }
+    }
+  }
   Selection(const Selection&) = default;
   ~Selection() = default;
 
   // NOLINTBEGIN(misc-unconventional-assign-operator): these write through a temporary
-  void operator=(const Operand& source) && { copy_from(source); }
-  void operator=(const Selection& source) && { copy_from(source); }
+  void operator=(const Operand& source) && { write(source); }
+  void operator=(const Selection& source) && { write(source); }
   // NOLINTEND(misc-unconventional-assign-operator)
   Selection& operator=(const Selection& other) & = default;
   // NOLINTNEXTLINE(bugprone-derived-method-shadowing-base-method)
   Selection& operator=(const Tensor& other) & {
     Tensor::operator=(other);
+    source_ = nullptr;
     return *this;
   }
+
+  /// If the selected elements are a copy, writes them to where they came from.
+  void write_back() const {
+    if (source_) write(*this);
+  }
+
+ private:
+  struct Source;
+  void remember(const Tensor& x, std::span<const Index> entries);
+  void write(const Operand& source) const;
+
+  std::shared_ptr<const Source> source_;  // null for a view
 };
 
 template <std::convertible_to<Index>... Entries>
 Selection Tensor::operator()(const Entries&... entries) const {
   const std::array<Index, sizeof...(Entries)> all = {Index(entries)...};
-  return Selection(plait::index(*this, all));
+  return {*this, all};
 }
 
-/// Whether the ranges of memory that the two span overlap.
-bool may_share_memory(const Tensor& a, const Tensor& b);
+namespace detail {
+/// Stores an op's result in the `out` that it was given, refusing another shape or a lower kind.
+void write_result(const char* op, const Tensor& out, const Tensor& result);
+}  // namespace detail
 
 /// The elements, laid out as NumPy prints them. Long axes are cut short.
 std::string to_string(const Tensor& x);

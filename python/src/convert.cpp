@@ -14,15 +14,56 @@ nb::object checked(PyObject* result) {
 
 nb::module_ numpy() { return nb::module_::import_("numpy"); }
 
-template <class Enum>
-Enum choose(nb::handle value, const char* expected,
-            std::initializer_list<std::pair<std::string_view, Enum>> options) {
-  const auto name = from_python<std::string>(value);
-  for (const auto& [known, option] : options) {
-    if (name == known) return option;
+/// The first thing in nested lists that is no list.
+nb::object first_leaf(nb::handle value) {
+  nb::object leaf = nb::borrow(value);
+  for (size_t depth = 0;
+       depth <= max_rank && (PyList_Check(leaf.ptr()) || PyTuple_Check(leaf.ptr())) &&
+       nb::len(leaf) > 0;
+       ++depth)
+    leaf = leaf[0];
+  return leaf;
+}
+
+bool holds_recorded(nb::handle value, size_t depth = 0) {
+  if (const Tensor* tensor = tensor_in(value)) return tensor->is_recorded();
+  if (depth > max_rank || !(PyList_Check(value.ptr()) || PyTuple_Check(value.ptr())))
+    return nb::isinstance<Size>(value);
+  // Long lists are data, and looking through them would take as long as reading them.
+  return nb::len(value) <= 2 * max_rank &&
+         std::any_of(value.begin(), value.end(),
+                     [&](nb::handle item) { return holds_recorded(item, depth + 1); });
+}
+
+/// Floats stay 64-bit if `is_wide`. NumPy reads the numbers, and checks that integers fit.
+Tensor from_list(nb::handle value, std::optional<DType> dtype, bool is_wide) {
+  const nb::object leaf = first_leaf(value);
+  if (tensor_in(leaf) != nullptr || holds_recorded(value)) {
+    std::vector<Tensor> rows;
+    for (const nb::handle row : value) rows.push_back(to_tensor(row, dtype));
+    return stack(rows);
   }
-  throw Error(ErrorKind::value,
-              "expected " + std::string(expected) + ", but got " + nb::repr(value).c_str());
+  if (PyUnicode_Check(leaf.ptr())) return tensor_from_strings(value);
+  const bool is_plain = !is_array(leaf);
+  nb::object type = nb::none();
+  if (dtype && is_plain && !PyComplex_Check(leaf.ptr()) &&
+      (is_floating(*dtype) || (is_integer(*dtype) && !PyFloat_Check(leaf.ptr())))) {
+    type = to_python(to_string(is_floating(*dtype) ? float64 : *dtype));
+  }
+  nb::object array;
+  try {
+    array = numpy().attr("asarray")(value, type);
+  } catch (const nb::python_error& error) {
+    if (!error.matches(PyExc_Exception) || error.matches(PyExc_MemoryError)) throw;
+    throw Error(error.matches(PyExc_TypeError) ? ErrorKind::type : ErrorKind::value,
+                "asarray: " + from_python<std::string>(nb::str(error.value())));
+  }
+  const Tensor tensor = tensor_from_buffer(array);
+  const DType own = tensor.dtype();
+  const bool narrows = !is_wide && (is_plain || PyFloat_CheckExact(leaf.ptr()));
+  return astype(tensor, dtype.value_or(narrows && own == float64      ? float32
+                                       : narrows && own == complex128 ? complex64
+                                                                      : own));
 }
 
 }  // namespace
@@ -32,40 +73,73 @@ void fail_argument(const char* expected, nb::handle got) {
               "expected " + std::string(expected) + ", but got " + nb::inst_name(got).c_str());
 }
 
-bool is_scalar(nb::handle value) {
-  return PyFloat_Check(value.ptr()) || PyLong_Check(value.ptr()) || nb::isinstance<Size>(value);
+bool is_other_scalar(nb::handle value) {
+  PyObject* const object = value.ptr();
+  return PyLong_Check(object) || PyFloat_Check(object) || PyComplex_Check(object) ||
+         nb::isinstance<Size>(value);
 }
 
 bool is_list(nb::handle value) {
   if (PyTuple_Check(value.ptr()) || PyList_Check(value.ptr())) return true;
+  if (const Tensor* tensor = tensor_in(value)) return tensor->ndim() > 0;
   if (is_scalar(value) || PyUnicode_Check(value.ptr())) return false;
   return PyRange_Check(value.ptr()) ||
          (nb::hasattr(value, "ndim") && nb::cast<int>(value.attr("ndim")) > 0);
 }
 
 bool is_array(nb::handle value) {
-  return nb::isinstance<Tensor>(value) || PyObject_CheckBuffer(value.ptr()) != 0 ||
-         nb::hasattr(value, "__dlpack__");
+  return tensor_in(value) != nullptr || PyObject_CheckBuffer(value.ptr()) != 0 ||
+         (!is_scalar(value) && nb::hasattr(value, "__dlpack__"));
 }
 
 Tensor to_tensor(nb::handle value, std::optional<DType> dtype) {
-  if (nb::isinstance<Tensor>(value)) return nb::cast<const Tensor&>(value);
+  if (const Tensor* tensor = tensor_in(value)) return *tensor;
+  if (PyUnicode_Check(value.ptr())) return asarray(from_python<std::string>(value));
   if (PyObject_CheckBuffer(value.ptr()) != 0) return tensor_from_buffer(value);
+  if (PyLong_Check(value.ptr()) && dtype && (is_floating(*dtype) || is_complex(*dtype)))
+    return asarray(from_python<double>(value), dtype);
   if (is_scalar(value)) return asarray(from_python<Scalar>(value), dtype);
+  if (PyList_Check(value.ptr()) || PyTuple_Check(value.ptr()) || PyRange_Check(value.ptr()))
+    return from_list(value, dtype, false);
   if (nb::hasattr(value, "__dlpack__")) return tensor_from_dlpack(value);
-  if (nb::hasattr(value, "__array__") || nb::hasattr(value, "__array_interface__")) {
-    return tensor_from_buffer(numpy().attr("asarray")(value));
+  if (!nb::hasattr(value, "__array__") && !nb::hasattr(value, "__array_interface__"))
+    fail_argument("a tensor, an array, a list or a number", value);
+  return tensor_from_buffer(numpy().attr("asarray")(value));
+}
+
+Tensor to_tensor_among(nb::handle value, Siblings siblings) {
+  if (!PyList_Check(value.ptr()) && !PyTuple_Check(value.ptr())) return to_tensor(value);
+  return from_list(value, {}, std::ranges::any_of(siblings, [](nb::handle sibling) {
+                     const DType dtype = is_array(sibling) ? to_tensor(sibling).dtype() : float32;
+                     return dtype == float64 || dtype == complex128;
+                   }));
+}
+
+Tensor to_target(nb::handle value) {
+  Tensor tensor = to_tensor(value);
+  // Whatever had to be converted would take the result, and leave the caller's object as it was.
+  if (tensor_in(value) == nullptr &&
+      (!is_array(value) ||
+       (tensor.size() > 0 && tensor.raw_data() != to_tensor(value).raw_data()))) {
+    fail_argument("for out a tensor, or an aligned array of numbers in this machine's byte order",
+                  value);
   }
-  if (!is_list(value)) fail_argument("a tensor, an array, a list or a number", value);
-  // NumPy checks that each integer fits its type.
-  const nb::object type = dtype && is_integer(*dtype) ? to_python(to_string(*dtype)) : nb::none();
-  const Tensor tensor = tensor_from_buffer(numpy().attr("asarray")(value, type));
-  return astype(tensor, dtype.value_or(tensor.dtype() == float64 ? float32 : tensor.dtype()));
+  return tensor;
+}
+
+size_t choose(nb::handle value, std::initializer_list<std::string_view> options) {
+  const auto* found = std::ranges::find(options, from_python<std::string>(value));
+  if (found != options.end()) return static_cast<size_t>(found - options.begin());
+  std::string message = "expected one of";
+  for (const std::string_view option : options) message.append(" '").append(option).append("',");
+  throw Error(ErrorKind::value, message + " but got " + nb::repr(value).c_str());
 }
 
 template <>
 bool from_python<bool>(nb::handle value) {
-  return nb::cast<bool>(nb::bool_(value));
+  const int truth = PyObject_IsTrue(value.ptr());
+  if (truth < 0) throw nb::python_error();
+  return truth != 0;
 }
 
 template <>
@@ -106,9 +180,10 @@ std::filesystem::path from_python<std::filesystem::path>(nb::handle value) {
 
 template <>
 Size from_python<Size>(nb::handle value) {
+  if (PyLong_Check(value.ptr())) return from_python<std::int64_t>(value);
   if (nb::isinstance<Size>(value)) return nb::cast<Size>(value);
   if (PyUnicode_Check(value.ptr())) return from_python<std::string>(value);
-  if (nb::isinstance<Tensor>(value)) return to_sizes(reshape(to_tensor(value), {}))[0];
+  if (tensor_in(value) != nullptr) return to_sizes(reshape(to_tensor(value), {}))[0];
   return from_python<std::int64_t>(value);
 }
 
@@ -131,7 +206,9 @@ template <>
 DType from_python<DType>(nb::handle value) {
   if (nb::isinstance<DTypeObject>(value)) return nb::cast<DTypeObject>(value).dtype;
   if (value.is(nb::handle(reinterpret_cast<PyObject*>(&PyFloat_Type)))) return float32;
-  if (value.is_none()) fail_argument("an element type", value);
+  if (value.is(nb::handle(reinterpret_cast<PyObject*>(&PyComplex_Type)))) return complex64;
+  if (value.is(nb::handle(reinterpret_cast<PyObject*>(&PyUnicode_Type)))) return string;
+  if (value.is_none() || is_scalar(value)) fail_argument("an element type", value);
   return dtype_from_name(from_python<std::string>(
       PyUnicode_Check(value.ptr()) ? nb::borrow(value)
                                    : nb::object(numpy().attr("dtype")(value).attr("name"))));
@@ -142,8 +219,11 @@ Scalar from_python<Scalar>(nb::handle value) {
   PyObject* const object = value.ptr();
   if (PyFloat_Check(object)) return PyFloat_AS_DOUBLE(object);
   if (PyBool_Check(object)) return object == Py_True;
-  if (nb::isinstance<Size>(value)) return nb::cast<Size>(value);
-  if (!PyLong_Check(object)) return to_tensor(value).item();
+  if (!PyLong_Check(object)) {
+    if (PyComplex_Check(object))
+      return std::complex(PyComplex_RealAsDouble(object), PyComplex_ImagAsDouble(object));
+    return nb::isinstance<Size>(value) ? nb::cast<Size>(value) : to_tensor(value).item();
+  }
   int overflow = 0;
   const std::int64_t number = PyLong_AsLongLongAndOverflow(object, &overflow);
   if (overflow == 0) return number;
@@ -179,49 +259,31 @@ NamedTensors from_python<NamedTensors>(nb::handle value) {
 }
 
 template <>
+Sizes from_python<Sizes>(nb::handle value) {
+  return is_list(value) ? Sizes(from_python<Shape>(value)) : Sizes(from_python<Size>(value));
+}
+
+template <>
+Order from_python<Order>(nb::handle value) {
+  return static_cast<Order>(choose(value, {"C", "F"}));
+}
+
+template <>
 PadMode from_python<PadMode>(nb::handle value) {
   using enum PadMode;
-  return choose<PadMode>(value, "a mode of constant, edge (replicate), reflect or wrap (circular)",
-                         {{"constant", constant},
-                          {"edge", edge},
-                          {"replicate", edge},
-                          {"reflect", reflect},
-                          {"wrap", wrap},
-                          {"circular", wrap}});
+  return std::array{constant, edge, reflect, wrap, edge, wrap}[choose(
+      value, {"constant", "edge", "reflect", "wrap", "replicate", "circular"})];
 }
 
-template <>
-nn::PerAxis from_python<nn::PerAxis>(nb::handle value) {
-  return value.is_none() ? Ints() : from_python<Ints>(value);
+nb::object named_result(const char* name, std::initializer_list<Tensor> fields) {
+  static const nb::handle results = nb::module_::import_("plait._results").release();
+  const nb::object type = results.attr(name);
+  auto* const tuple_type = reinterpret_cast<PyTypeObject*>(type.ptr());
+  nb::object result = checked(tuple_type->tp_alloc(tuple_type, std::ssize(fields)));
+  for (Py_ssize_t i = 0; i < std::ssize(fields); ++i)
+    PyTuple_SET_ITEM(result.ptr(), i, to_python(fields.begin()[i]).release().ptr());
+  return result;
 }
-
-template <>
-nn::Padding from_python<nn::Padding>(nb::handle value) {
-  if (!PyUnicode_Check(value.ptr())) return from_python<Ints>(value);
-  return choose<nn::Padding>(value, "a padding of same or valid",
-                             {{"same", nn::Padding::same()}, {"valid", 0}});
-}
-
-template <>
-nn::Approximate from_python<nn::Approximate>(nb::handle value) {
-  return choose<nn::Approximate>(
-      value, "none or tanh", {{"none", nn::Approximate::none}, {"tanh", nn::Approximate::tanh}});
-}
-
-template <>
-nn::Mode from_python<nn::Mode>(nb::handle value) {
-  using enum nn::Mode;
-  return choose<nn::Mode>(
-      value, "a mode of nearest, nearest-exact, linear, bilinear, trilinear or bicubic",
-      {{"nearest", nearest},
-       {"nearest-exact", nearest_exact},
-       {"linear", linear},
-       {"bilinear", bilinear},
-       {"trilinear", trilinear},
-       {"bicubic", bicubic}});
-}
-
-nb::object to_python(Tensor tensor) { return nb::cast(std::move(tensor), nb::rv_policy::move); }
 
 nb::object to_python(Size size) {
   return size.is_number() ? nb::object(nb::int_(std::int64_t{size}))
@@ -229,14 +291,19 @@ nb::object to_python(Size size) {
 }
 
 nb::object to_python(const Shape& shape) {
-  nb::list sizes;
-  for (const Size size : shape) sizes.append(to_python(size));
-  return nb::tuple(sizes);
+  nb::object sizes = checked(PyTuple_New(std::ssize(shape)));
+  for (Py_ssize_t i = 0; i < std::ssize(shape); ++i)
+    PyTuple_SET_ITEM(sizes.ptr(), i, to_python(shape[i]).release().ptr());
+  return sizes;
 }
 
 nb::object to_python(const Scalar& value) {
   if (value.dtype() == bool_) return nb::bool_(value.as<bool>());
   if (value.dtype() == float64) return nb::float_(value.as<double>());
+  if (value.dtype() == complex128) {
+    const auto number = value.as<std::complex<double>>();
+    return checked(PyComplex_FromDoubles(number.real(), number.imag()));
+  }
   return value.dtype() == uint64 ? nb::int_(value.as<std::uint64_t>())
                                  : nb::int_(value.as<std::int64_t>());
 }

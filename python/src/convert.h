@@ -1,12 +1,9 @@
 // Python values as the arguments of Plait's functions, and results as Python values.
 #pragma once
 
-#include <nanobind/nanobind.h>
-#include <plait/plait.h>
+#include "tensor_object.h"
 
 namespace plait::python {
-
-namespace nb = nanobind;
 
 /// Python's view of a DType. There is one object for each.
 struct DTypeObject {
@@ -15,7 +12,10 @@ struct DTypeObject {
 
 /// Whether it has a type and a shape of its own: a Tensor, a buffer, or anything with DLPack.
 bool is_array(nb::handle value);
-bool is_scalar(nb::handle value);
+bool is_other_scalar(nb::handle value);
+inline bool is_scalar(nb::handle value) {
+  return PyFloat_CheckExact(value.ptr()) || (tensor_in(value) == nullptr && is_other_scalar(value));
+}
 [[noreturn]] void fail_argument(const char* expected, nb::handle got);
 
 /// Arrays are shared, not copied. Lists and numbers become `dtype`, or the default for their kind.
@@ -23,6 +23,11 @@ Tensor to_tensor(nb::handle value, std::optional<DType> dtype = {});
 
 template <class T>
 T from_python(nb::handle value);
+
+template <>
+inline nb::handle from_python<nb::handle>(nb::handle value) {
+  return value;
+}
 
 // None is no tensor, and one number stands for a list of one.
 #define PLAIT_CONVERTIBLE(T) \
@@ -43,11 +48,9 @@ PLAIT_CONVERTIBLE(Scalar)
 PLAIT_CONVERTIBLE(Tensor)
 PLAIT_CONVERTIBLE(std::vector<Tensor>)
 PLAIT_CONVERTIBLE(NamedTensors)
+PLAIT_CONVERTIBLE(Sizes)
+PLAIT_CONVERTIBLE(Order)
 PLAIT_CONVERTIBLE(PadMode)
-PLAIT_CONVERTIBLE(nn::PerAxis)
-PLAIT_CONVERTIBLE(nn::Padding)
-PLAIT_CONVERTIBLE(nn::Approximate)
-PLAIT_CONVERTIBLE(nn::Mode)
 #undef PLAIT_CONVERTIBLE
 
 bool is_list(nb::handle value);
@@ -57,36 +60,38 @@ List list_from_python(nb::handle value) {
   using Item = typename List::value_type;
   if (!is_list(value)) return {from_python<Item>(value)};
   List list;
+  if (PyTuple_Check(value.ptr())) {
+    if constexpr (requires { list.reserve(0); }) list.reserve(PyTuple_GET_SIZE(value.ptr()));
+    for (const nb::handle item : nb::borrow<nb::tuple>(value))
+      list.push_back(from_python<Item>(item));
+    return list;
+  }
   for (const nb::handle item : value) list.push_back(from_python<Item>(item));
   return list;
 }
+
+/// All the arguments of a call.
+using Siblings = std::span<PyObject* const>;
+
+/// `to_tensor`, but a list of floats keeps its precision beside a float64 or complex128 tensor.
+Tensor to_tensor_among(nb::handle value, Siblings siblings);
 
 /// Holds a converted argument for the length of a call.
 template <class T>
 class Argument {
  public:
-  explicit Argument(nb::handle value) : value_(from_python<T>(value)) {}
+  explicit Argument(nb::handle value, Siblings /*siblings*/ = {}) : value_(from_python<T>(value)) {}
   const T& get() const { return value_; }
 
  private:
   T value_;
 };
 
-template <>
-class Argument<nb::handle> {
- public:
-  explicit Argument(nb::handle value) : value_(value) {}
-  nb::handle get() const { return value_; }
-
- private:
-  nb::handle value_;
-};
-
 template <class T>
 class Argument<std::optional<T>> {
  public:
-  explicit Argument(nb::handle value) {
-    if (!value.is_none()) inner_.emplace(value);
+  explicit Argument(nb::handle value, Siblings siblings = {}) {
+    if (!value.is_none()) inner_.emplace(value, siblings);
   }
   std::optional<T> get() const { return inner_ ? std::optional<T>(inner_->get()) : std::nullopt; }
 
@@ -97,26 +102,26 @@ class Argument<std::optional<T>> {
 template <>
 class Argument<Tensor> {
  public:
-  explicit Argument(nb::handle value)
-      : tensor_(nb::isinstance<Tensor>(value) && nb::inst_ready(value)
-                    ? nb::inst_ptr<Tensor>(value)
-                    : &made_.emplace(from_python<Tensor>(value))) {}
-  Argument(const Argument&) = delete;
-  Argument& operator=(const Argument&) = delete;
-  ~Argument() = default;
+  explicit Argument(nb::handle value, Siblings siblings = {}) : tensor_(tensor_in(value)) {
+    if (tensor_ == nullptr) {
+      made_ =
+          std::make_unique<Tensor>(value.is_none() ? Tensor() : to_tensor_among(value, siblings));
+      tensor_ = made_.get();
+    }
+  }
   const Tensor& get() const { return *tensor_; }
 
  private:
-  std::optional<Tensor> made_;
   const Tensor* tensor_;
+  std::unique_ptr<Tensor> made_;
 };
 
 template <>
 class Argument<Operand> {
  public:
-  explicit Argument(nb::handle value)
+  explicit Argument(nb::handle value, Siblings siblings = {})
       : operand_(is_scalar(value) ? Operand(from_python<Scalar>(value))
-                                  : Operand(tensor_.emplace(value).get())) {}
+                                  : Operand(tensor_.emplace(value, siblings).get())) {}
   const Operand& get() const { return operand_; }
 
  private:
@@ -124,7 +129,25 @@ class Argument<Operand> {
   Operand operand_;
 };
 
-nb::object to_python(Tensor tensor);
+/// A tensor over the object's own memory. What would have to be copied is refused.
+Tensor to_target(nb::handle value);
+
+template <>
+class Argument<Out> {
+ public:
+  explicit Argument(nb::handle value, Siblings /*siblings*/ = {}) {
+    out_.tensor = tensor_in(value);
+    if (out_.tensor == nullptr && !value.is_none())
+      out_.tensor = (made_ = std::make_unique<Tensor>(to_target(value))).get();
+  }
+  Out get() const { return out_; }
+
+ private:
+  Out out_;
+  std::unique_ptr<Tensor> made_;
+};
+
+inline nb::object to_python(const Tensor& tensor) { return to_python(Tensor(tensor)); }
 nb::object to_python(DType dtype);
 nb::object to_python(Size size);
 nb::object to_python(const Shape& shape);
@@ -136,6 +159,7 @@ nb::object to_python(const NamedTensors& tensors);
 inline nb::object to_python(nb::object value) { return value; }
 inline nb::object to_python(bool value) { return nb::bool_(value); }
 inline nb::object to_python(int value) { return nb::int_(value); }
+inline nb::object to_python(std::int64_t value) { return nb::int_(value); }
 
 /// One tensor by itself, and any other number as a tuple.
 nb::object unpacked(const NamedTensors& tensors);
@@ -144,28 +168,10 @@ nb::object unpacked(const NamedTensors& tensors);
 /// None.
 TensorFunction to_function(nb::handle callable);
 
-template <class T>
-using Handle = nb::handle;
+/// One of the named tuples of plait._results.
+nb::object named_result(const char* name, std::initializer_list<Tensor> fields);
 
-/// A function of Plait as one over Python objects.
-template <class Result, class... Parameters>
-auto wrapped(Result (*function)(Parameters...)) {
-  return [function](Handle<Parameters>... values) -> nb::object {
-    if constexpr (std::is_void_v<Result>) {
-      function(Argument<std::remove_cvref_t<Parameters>>(values).get()...);
-      return nb::none();
-    } else {
-      return to_python(function(Argument<std::remove_cvref_t<Parameters>>(values).get()...));
-    }
-  };
-}
-
-// One for each file of bindings.
-void bind_types(nb::module_& module);
-nb::class_<Tensor> bind_tensor(nb::module_& module);
-void bind_ops(nb::module_& module, nb::class_<Tensor>& tensor);
-void bind_nn(nb::module_& module);
-void bind_model(nb::module_& module);
-void bind_files(nb::module_& module);
+/// The option that a string names. `options` are in the order of the enumeration.
+size_t choose(nb::handle value, std::initializer_list<std::string_view> options);
 
 }  // namespace plait::python

@@ -8,7 +8,7 @@
 namespace plait::python {
 namespace {
 
-/// The struct module's codes, in the order of DType. bfloat16 has none.
+/// The struct module's codes, in the order of DType. bfloat16 and string have none.
 constexpr std::array<const char*, all_dtypes.size()> formats = {"?",
                                                                 "b",
                                                                 "h",
@@ -21,22 +21,21 @@ constexpr std::array<const char*, all_dtypes.size()> formats = {"?",
                                                                 "e",
                                                                 nullptr,
                                                                 "f",
-                                                                "d"};
+                                                                "d",
+                                                                "Zf",
+                                                                "Zd",
+                                                                nullptr};
 
 std::optional<DType> native_type(const Py_buffer& view) {
   std::string_view format = view.format != nullptr ? view.format : "B";
-  if (format.size() == 2 && std::string_view("@=<").find(format[0]) != std::string_view::npos)
-    format.remove_prefix(1);
-  if (format.size() != 1) return {};
+  if (format.find_first_of("@=<") == 0) format.remove_prefix(1);
   const auto among = [&](std::string_view codes) {
-    return codes.find(format[0]) != std::string_view::npos;
+    return format.size() == 1 && codes.find(format[0]) != std::string_view::npos;
   };
   for (const DType dtype : all_dtypes) {
-    if (itemsize(dtype) != view.itemsize || dtype == bfloat16) continue;
-    if (among(is_floating(dtype)   ? "efd"
-              : is_unsigned(dtype) ? "BHILQN"
-              : is_integer(dtype)  ? "bhilqn"
-                                   : "?"))
+    const char* own = formats[static_cast<size_t>(dtype)];
+    if (itemsize(dtype) != view.itemsize || own == nullptr) continue;
+    if (is_integer(dtype) ? among(is_unsigned(dtype) ? "BHILQN" : "bhilqn") : format == own)
       return dtype;
   }
   return {};
@@ -73,6 +72,12 @@ Tensor consume_capsule(nb::handle capsule, const char* used_name) {
   return from_dlpack(managed);
 }
 
+/// Whether it is a NumPy array of one of the kinds that hold strings.
+bool holds_strings(nb::handle value) {
+  const nb::object kind = nb::getattr(nb::getattr(value, "dtype", nb::none()), "kind", nb::str());
+  return from_python<std::string>(kind).find_first_of("UTO") == 0;
+}
+
 struct BufferShape {
   std::array<Py_ssize_t, max_rank> sizes;
   std::array<Py_ssize_t, max_rank> strides;
@@ -80,17 +85,28 @@ struct BufferShape {
 
 }  // namespace
 
+Tensor tensor_from_strings(nb::handle value) {
+  const nb::object objects = nb::module_::import_("numpy").attr("asarray")(value, "object");
+  std::vector<std::string> texts;
+  for (const nb::handle text : objects.attr("flat"))
+    texts.push_back(from_python<std::string>(text));
+  return reshape(asarray(texts), from_python<Shape>(objects.attr("shape")));
+}
+
 Tensor tensor_from_buffer(nb::handle value) {
   auto view = std::make_unique<Py_buffer>();
   if (PyObject_GetBuffer(value.ptr(), view.get(), PyBUF_RECORDS_RO) != 0) {
     PyErr_Clear();
-    fail_argument("an array of bools, integers or floats", value);
+    if (holds_strings(value)) return tensor_from_strings(value);
+    fail_argument("an array of bools, numbers or strings", value);
   }
   const std::optional<DType> dtype = native_type(*view);
   Borrowed memory{view->buf, dtype.value_or(uint8), Shape(view->shape, view->shape + view->ndim)};
   memory.read_only = view->readonly != 0;
   const Py_ssize_t width = std::max<Py_ssize_t>(view->itemsize, 1);
-  bool usable = dtype && reinterpret_cast<std::uintptr_t>(view->buf) % width == 0;
+  bool usable =
+      dtype &&
+      reinterpret_cast<std::uintptr_t>(view->buf) % (is_complex(*dtype) ? width / 2 : width) == 0;
   for (int axis = 0; axis < view->ndim && view->strides != nullptr; ++axis) {
     usable = usable && view->strides[axis] % width == 0;
     memory.strides.push_back(view->strides[axis] / width);
@@ -104,6 +120,7 @@ Tensor tensor_from_buffer(nb::handle value) {
   }
   PyBuffer_Release(view.get());
   const nb::object array = nb::module_::import_("numpy").attr("asarray")(value);
+  if (holds_strings(array)) return tensor_from_strings(array);
   const nb::object name = array.attr("dtype").attr("name");
   from_python<DType>(name);
   return tensor_from_buffer(array.attr("astype")(name, nb::arg("order") = "C"));
@@ -138,10 +155,11 @@ int get_buffer(PyObject* self, Py_buffer* view, int flags) noexcept {
     return -1;
   };
   const auto asks = [&](int wanted) { return (flags & wanted) == wanted; };
-  if (!nb::inst_ready(self)) return refuse("the tensor was never initialised");
-  const detail::Array& array = nb::inst_ptr<Tensor>(self)->array();
+  const detail::Array& array = tensor_in(self)->array();
   const char* format = formats[static_cast<size_t>(array.dtype)];
   if (!array.storage) return refuse("a recorded tensor has no elements until its model runs");
+  if (array.dtype == string)
+    return refuse("the buffer protocol has no strings: use tolist or numpy");
   if (format == nullptr)
     return refuse("the buffer protocol has no bfloat16: use DLPack, or astype");
   if (array.read_only && asks(PyBUF_WRITABLE)) return refuse("the tensor is read-only");

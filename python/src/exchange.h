@@ -7,6 +7,8 @@ namespace plait::python {
 
 /// Elements that are not aligned, or not in this machine's byte order, are copied.
 Tensor tensor_from_buffer(nb::handle value);
+/// A copy of nested lists, or of a NumPy array, of strings.
+Tensor tensor_from_strings(nb::handle value);
 Tensor tensor_from_dlpack(nb::handle value, std::optional<bool> copy = {});
 
 int get_buffer(PyObject* self, Py_buffer* view, int flags) noexcept;

@@ -1,12 +1,11 @@
 // load, save and plait.image
 #include <strings.h>
 
-#include "convert.h"
+#include "function.h"
 
 namespace plait::python {
 namespace {
 
-using namespace nb::literals;
 using std::filesystem::path;
 
 /// Lets other Python threads run, so that a pool of them can decode files side by side.
@@ -41,17 +40,13 @@ void write_image(const path& file, const Tensor& pixels) {
 
 }  // namespace
 
-void bind_files(nb::module_& module) {
-  module.def("load", wrapped(load_tensors), "path"_a,
-             "A tensor from a .npy file, or a dict of them from a .npz file.");
-  module.def("save", wrapped(save_tensors), "path"_a, "tensors"_a,
-             "Writes a tensor, or a dict of them, by the file's extension.");
-  nb::module_ images =
-      module.def_submodule("image", "PNG and JPEG files as uint8 [height, width, channels].");
-  images.def("read", wrapped(read_image), "path"_a, "channels"_a = 3,
-             "Reads an image as 1 (grey), 3 (RGB) or 4 (RGBA) channels, upright.");
-  images.def("write", wrapped(write_image), "path"_a, "pixels"_a,
-             "Writes a .png, .jpg or .jpeg file.");
+void bind_files(const Scope& scope) {
+  scope.def("load(path)", load_tensors);
+  scope.def("save(path, tensors)", save_tensors);
+  const Scope images =
+      scope.submodule("image", "PNG and JPEG files as uint8 [height, width, channels].");
+  images.def("read(path, channels=3)", read_image);
+  images.def("write(path, pixels)", write_image);
 }
 
 }  // namespace plait::python

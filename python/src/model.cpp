@@ -1,5 +1,5 @@
 // Spec, Model, load_model and compile.
-#include "convert.h"
+#include "function.h"
 
 namespace plait::python {
 namespace {
@@ -42,14 +42,9 @@ Model::NamedSizes named_sizes(nb::handle sizes, const nb::kwargs& more) {
 nb::object run(const Model& model, nb::handle feed, nb::handle out) {
   const auto inputs = from_python<NamedTensors>(feed);
   if (out.is_none()) return to_python(unlocked([&] { return model.run(inputs); }));
-  const auto outputs = from_python<NamedTensors>(out);
-  for (const auto& [name, tensor] : outputs) {
-    // Whatever had to be converted would take the result, and leave the caller's object as it was.
-    const nb::object given = out[to_python(name)];
-    if (tensor.size() > 0 && tensor.raw_data() != to_tensor(given).raw_data()) {
-      fail_argument("aligned arrays in this machine's byte order for out", given);
-    }
-  }
+  NamedTensors outputs;
+  for (const auto& entry : from_python<NamedTensors>(out))
+    outputs.add(entry.first, to_target(out[to_python(entry.first)]));
   unlocked([&] { model.run(inputs, outputs); });
   return to_python(outputs);
 }
@@ -89,6 +84,16 @@ Model compile_function(nb::handle function, const nb::args& specs, nb::handle ou
 }  // namespace
 
 void bind_model(nb::module_& module) {
+  nb::class_<Runner>(module, "Runner", "One stream of runs of a model, for one thread at a time.")
+      .def(
+          "run",
+          [](Runner& runner, nb::handle feed) {
+            const auto inputs = from_python<NamedTensors>(feed);
+            return to_python(unlocked([&] { return runner.run(inputs); }));
+          },
+          "feed"_a, "Runs on a dict of inputs, and gives a dict of outputs.")
+      .def("reset", &Runner::reset, "Goes back to before the first run.");
+
   nb::class_<Spec>(module, "Spec",
                    "The type and shape of a model's input or output. A size may be a name.")
       .def(
@@ -110,6 +115,15 @@ void bind_model(nb::module_& module) {
       .def("run", run, "feed"_a, "out"_a = nb::none(),
            "Runs on a dict of inputs, and gives a dict of outputs. With `out`, it writes them "
            "there.")
+      .def(
+          "runner",
+          [](const Model& model, nb::handle seed) {
+            return model.runner(
+                {seed.is_none() ? std::nullopt
+                                : std::optional(from_python<Scalar>(seed).as<std::uint64_t>())});
+          },
+          nb::kw_only(), "seed"_a = nb::none(),
+          "A stream of runs. A seed makes its random numbers repeatable.")
       .def("__call__", call, "Runs on inputs in order, and gives one tensor or a tuple of them.")
       .def(
           "prepare",

@@ -1,42 +1,65 @@
 // The extension module. It only binds: no op has logic here.
-#include "convert.h"
+#include "function.h"
 
 namespace plait::python {
 namespace {
 
-void translate_error(const std::exception_ptr& thrown, void* classes) {
+/// By ErrorKind.
+nb::handle error_classes;
+
+void raise_error(ErrorKind kind, const char* message) {
+  PyErr_SetObject(PyTuple_GET_ITEM(error_classes.ptr(), static_cast<Py_ssize_t>(kind)),
+                  to_python(std::string(message)).ptr());
+}
+
+void translate_error(const std::exception_ptr& thrown, void* /*payload*/) {
   try {
     std::rethrow_exception(thrown);
   } catch (const Error& error) {
-    PyObject* type =
-        PyTuple_GET_ITEM(static_cast<PyObject*>(classes), static_cast<Py_ssize_t>(error.kind()));
-    PyErr_SetObject(type, to_python(std::string(error.what())).ptr());
+    raise_error(error.kind(), error.what());
+  } catch (const std::bad_alloc&) {
+    raise_error(ErrorKind::memory, "out of memory");
+  } catch (const std::length_error&) {
+    raise_error(ErrorKind::memory, "the result is too large to address");
   }
 }
 
 void bind_all(nb::module_& module) {
-  using namespace nb::literals;
   // Tensors that outlive the interpreter are no fault of the user's.
   nb::set_leak_warnings(false);
-  nb::object classes = nb::module_::import_("plait._errors").attr("BY_KIND");
-  nb::register_exception_translator(translate_error, classes.release().ptr());
+  error_classes = nb::object(nb::module_::import_("plait._errors").attr("BY_KIND")).release();
+  nb::register_exception_translator(translate_error);
 
+  const Scope scope(module, "plait");
   bind_types(module);
-  nb::class_<Tensor> tensor = bind_tensor(module);
-  bind_ops(module, tensor);
-  bind_nn(module);
   bind_model(module);
-  bind_files(module);
-  module.def("set_threads", wrapped(set_threads), "count"_a,
-             "Sets how many threads an op or a model may use. 0 restores the default.");
-  module.def("get_threads", wrapped(get_threads));
-  module.def("instruction_set", wrapped(instruction_set),
-             "The kernels in use: avx512, avx2, neon or portable.");
-  module.attr("newaxis") = nb::none();
+  for (const auto bind :
+       {bind_callbacks, bind_control, bind_creation, bind_elementwise, bind_files, bind_indexing,
+        bind_inspection, bind_manipulation, bind_nn, bind_products, bind_random, bind_reductions})
+    bind(scope);
+  bind_tensor(scope);
+  scope.def("set_threads(count)", set_threads);
+  scope.def("get_threads()", get_threads);
+  scope.def("instruction_set()", instruction_set);
   module.attr("__version__") = to_python(version());
 }
 
 }  // namespace
+
+void raise_current_exception() noexcept {
+  try {
+    translate_error(std::current_exception(), nullptr);
+  } catch (nb::python_error& error) {
+    error.restore();
+  } catch (const nb::builtin_exception& error) {
+    PyErr_SetString(
+        error.type() == nb::exception_type::buffer_error ? PyExc_BufferError : PyExc_TypeError,
+        error.what());
+  } catch (const std::exception& error) {
+    PyErr_SetString(PyExc_RuntimeError, error.what());
+  }
+}
+
 }  // namespace plait::python
 
 NB_MODULE(_plait, module) { plait::python::bind_all(module); }

@@ -1,10 +1,25 @@
 // plait.nn
-#include "convert.h"
+#include "function.h"
 
 namespace plait::python {
-namespace {
 
-using namespace nb::literals;
+PLAIT_CHOICES(nn::Approximate, "none", "tanh")
+PLAIT_CHOICES(nn::Mode, "nearest", "nearest-exact", "linear", "bilinear", "trilinear", "bicubic")
+PLAIT_ANNOTATION(nn::PerAxis, "Axes", "Any")
+PLAIT_ANNOTATION(nn::Padding, "Axes | Literal['same', 'valid']", "Any")
+
+template <>
+nn::PerAxis from_python<nn::PerAxis>(nb::handle value) {
+  return value.is_none() ? Ints() : from_python<Ints>(value);
+}
+
+template <>
+nn::Padding from_python<nn::Padding>(nb::handle value) {
+  if (!PyUnicode_Check(value.ptr())) return from_python<Ints>(value);
+  return choose(value, {"same", "valid"}) == 0 ? nn::Padding::same() : 0;
+}
+
+namespace {
 
 Tensor interpolate(const Tensor& input, const std::optional<Shape>& size, nb::handle scale_factor,
                    nn::Mode mode, bool align_corners) {
@@ -21,54 +36,47 @@ Tensor pad(const Tensor& input, const Shape& widths, PadMode mode, std::optional
 
 }  // namespace
 
-void bind_nn(nb::module_& parent) {
-  nb::module_ module = parent.def_submodule("nn", "Network functions, as in torch.nn.functional.");
-  const auto layer = [&](const char* name, auto op, const auto&... arguments) {
-    module.def(name, wrapped(op), "input"_a, arguments...);
-  };
-  const auto weight = "weight"_a = nb::none();
-  const auto bias = "bias"_a = nb::none();
-  const auto eps = "eps"_a = 1e-5;
-
-#define PLAIT_BIND(name) layer(#name, nn::name);
+void bind_nn(const Scope& parent) {
+  const Scope scope = parent.submodule("nn", "Network functions, as in torch.nn.functional.");
+#define PLAIT_BIND(name) scope.def(#name "(input)", nn::name);
   PLAIT_ACTIVATIONS(PLAIT_BIND)
 #undef PLAIT_BIND
-  layer("leaky_relu", nn::leaky_relu, "negative_slope"_a = 0.01);
-  layer("prelu", nn::prelu, "weight"_a);
-  layer("elu", nn::elu, "alpha"_a = 1.0);
-  layer("gelu", nn::gelu, "approximate"_a = "none");
-  layer("softplus", nn::softplus, "beta"_a = 1.0, "threshold"_a = 20.0);
-  layer("softmax", nn::softmax, "axis"_a = -1);
-  layer("log_softmax", nn::log_softmax, "axis"_a = -1);
+  scope.def("leaky_relu(input, negative_slope=0.01)", nn::leaky_relu);
+  scope.def("prelu(input, weight)", nn::prelu);
+  scope.def("elu(input, alpha=1.0)", nn::elu);
+  scope.def("gelu(input, approximate='none')", nn::gelu);
+  scope.def("softplus(input, beta=1.0, threshold=20.0)", nn::softplus);
+  scope.def("softmax(input, axis=-1)", nn::softmax);
+  scope.def("log_softmax(input, axis=-1)", nn::log_softmax);
 
-  layer("batch_norm", nn::batch_norm, "running_mean"_a, "running_var"_a, weight, bias,
-        nb::kw_only(), eps);
-  layer("layer_norm", nn::layer_norm, "normalized_shape"_a, weight, bias, eps);
-  layer("group_norm", nn::group_norm, "num_groups"_a, weight, bias, eps);
-  layer("linear", nn::linear, "weight"_a, bias);
-  layer("embedding", nn::embedding, "weight"_a);
+  scope.def("batch_norm(input, running_mean, running_var, weight=None, bias=None, *, eps=1e-5)",
+            nn::batch_norm);
+  scope.def("layer_norm(input, normalized_shape, weight=None, bias=None, eps=1e-5)",
+            nn::layer_norm);
+  scope.def("group_norm(input, num_groups, weight=None, bias=None, eps=1e-5)", nn::group_norm);
+  scope.def("linear(input, weight, bias=None)", nn::linear);
+  scope.def("embedding(input, weight)", nn::embedding);
 
-  const auto stride = "stride"_a = nb::none();
-  const auto padding = "padding"_a = 0;
-  const auto dilation = "dilation"_a = 1;
-  const auto ceil_mode = "ceil_mode"_a = false;
-#define PLAIT_BIND(N)                                                                       \
-  layer("conv" #N "d", nn::conv##N##d, "weight"_a, bias, "stride"_a = 1, padding, dilation, \
-        "groups"_a = 1);                                                                    \
-  layer("max_pool" #N "d", nn::max_pool##N##d, "kernel_size"_a, stride, padding, dilation,  \
-        ceil_mode);                                                                         \
-  layer("avg_pool" #N "d", nn::avg_pool##N##d, "kernel_size"_a, stride, padding, ceil_mode, \
-        "count_include_pad"_a = true);
+#define PLAIT_BIND(N)                                                                           \
+  scope.def("conv" #N "d(input, weight, bias=None, stride=1, padding=0, dilation=1, groups=1)", \
+            nn::conv##N##d);                                                                    \
+  scope.def("max_pool" #N                                                                       \
+            "d(input, kernel_size, stride=None, padding=0, dilation=1, ceil_mode=False)",       \
+            nn::max_pool##N##d);                                                                \
+  scope.def(                                                                                    \
+      "avg_pool" #N                                                                             \
+      "d(input, kernel_size, stride=None, padding=0, ceil_mode=False, count_include_pad=True)", \
+      nn::avg_pool##N##d);
   PLAIT_BIND(1)
   PLAIT_BIND(2)
   PLAIT_BIND(3)
 #undef PLAIT_BIND
 
-  layer("interpolate", interpolate, "size"_a = nb::none(), "scale_factor"_a = nb::none(),
-        "mode"_a = "nearest", "align_corners"_a = nb::none());
-  layer("pad", pad, "pad"_a, "mode"_a = "constant", "value"_a = nb::none());
-  layer("pixel_shuffle", nn::pixel_shuffle, "upscale_factor"_a);
-  layer("pixel_unshuffle", nn::pixel_unshuffle, "downscale_factor"_a);
+  scope.def("interpolate(input, size=None, scale_factor=None, mode='nearest', align_corners=None)",
+            interpolate);
+  scope.def("pad(input, pad, mode='constant', value=None)", pad);
+  scope.def("pixel_shuffle(input, upscale_factor)", nn::pixel_shuffle);
+  scope.def("pixel_unshuffle(input, downscale_factor)", nn::pixel_unshuffle);
 }
 
 }  // namespace plait::python

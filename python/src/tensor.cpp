@@ -1,55 +1,83 @@
-// The Tensor class: its properties, indexing and operators.
+// The Tensor class: its properties, methods and operators.
 #include <dlpack/dlpack.h>
 
 #include "exchange.h"
+#include "function.h"
+#include "indexing.h"
 
 namespace plait::python {
 namespace {
 
-using namespace nb::literals;
-using Binary = Tensor (*)(const Operand&, const Operand&);
+using Binary = Tensor (*)(const Operand&, const Operand&, Out);
 
-Index to_index(nb::handle entry) {
-  if (entry.is_none()) return newaxis;
-  if (entry.ptr() == Py_Ellipsis) return ellipsis;
-  if (PySlice_Check(entry.ptr())) {
-    const auto* parts = reinterpret_cast<PySliceObject*>(entry.ptr());
-    using Bound = Argument<std::optional<Size>>;
-    return slice(Bound(parts->start).get(), Bound(parts->stop).get(),
-                 Argument<std::optional<std::int64_t>>(parts->step).get().value_or(1));
-  }
-  const bool is_mask = PyBool_Check(entry.ptr()) ||
-                       (!is_scalar(entry) && is_array(entry) && to_tensor(entry).dtype() == bool_);
-  if (is_mask || is_list(entry) || PyUnicode_Check(entry.ptr())) {
-    throw Error(ErrorKind::index,
-                "an index must be an integer, a slice, None or an ellipsis; for arrays of indices, "
-                "use take");
-  }
-  return from_python<Size>(entry);
+Tensor matrix_product(const Operand& x1, const Operand& x2, Out out) {
+  if (x1.tensor() == nullptr || x2.tensor() == nullptr)
+    throw Error(ErrorKind::value, "matmul: expected tensors, but got a number");
+  Tensor product = matmul(*x1.tensor(), *x2.tensor());
+  if (out.tensor != nullptr) detail::write_result("matmul", *out.tensor, product);
+  return product;
 }
 
-Tensor subscript(const Tensor& x, nb::handle key) {
-  if (!PyTuple_Check(key.ptr())) return x(to_index(key));
-  std::vector<Index> entries;
-  for (const nb::handle entry : nb::borrow<nb::tuple>(key)) entries.push_back(to_index(entry));
-  return index(x, entries);
+bool is_operand(nb::handle value) {
+  return tensor_in(value) != nullptr || is_scalar(value) || PyUnicode_Check(value.ptr()) ||
+         is_array(value) || is_list(value);
 }
 
-void assign(const Tensor& x, nb::handle key, const Operand& value) {
-  subscript(x, key).copy_from(value);
+PyObject* operate(Binary op, PyObject* left, PyObject* right, bool in_place) {
+  return guarded([&]() -> nb::object {
+    if (!is_operand(left) || !is_operand(right)) return nb::borrow(Py_NotImplemented);
+    const std::array both = {left, right};
+    Tensor result = op(Argument<Operand>(left, both).get(), Argument<Operand>(right, both).get(),
+                       in_place ? Out(*tensor_in(left)) : Out());
+    return in_place ? nb::borrow(left) : to_python(std::move(result));
+  });
+}
+
+template <Binary op, bool in_place>
+PyObject* binary_slot(PyObject* left, PyObject* right) {
+  return operate(op, left, right, in_place);
+}
+
+template <bool in_place>
+PyObject* power_slot(PyObject* left, PyObject* right, PyObject* modulus) {
+  return modulus == Py_None ? operate(pow, left, right, in_place) : Py_NewRef(Py_NotImplemented);
+}
+
+PyObject* compare_slot(PyObject* left, PyObject* right, int relation) {
+  static_assert(Py_LT == 0 && Py_GE == 5);
+  constexpr Binary ops[] = {less, less_equal, equal, not_equal, greater, greater_equal};
+  return operate(ops[relation], left, right, false);
+}
+
+template <Tensor (*op)(const Tensor&, Out)>
+PyObject* unary_slot(PyObject* self) {
+  return guarded([&] { return to_python(op(*tensor_in(self), {})); });
+}
+
+nb::object item_of(const Tensor& x) {
+  return x.dtype() == string ? to_python(x.item<std::string>()) : to_python(x.item());
 }
 
 nb::object to_list(const Tensor& x) {
-  if (x.ndim() == 0) return to_python(x.item());
+  if (x.ndim() == 0) return item_of(x);
+  // NumPy's loop is much quicker than a view for each element.
+  if (x.dtype() != string && x.dtype() != bfloat16 && x.size() > 16)
+    return to_python(x).attr("numpy")().attr("tolist")();
   nb::list rows;
   for (std::int64_t i = 0; i < x.shape(0); ++i) rows.append(to_list(x(i)));
   return rows;
 }
 
-nb::object to_numpy(nb::handle self, nb::handle dtype, nb::handle copy) {
-  const nb::object array = nb::module_::import_("numpy").attr("asarray")(
-      nb::module_::import_("builtins").attr("memoryview")(self), dtype);
-  return copy.is(nb::bool_(true)) ? array.attr("copy")() : array;
+nb::object to_numpy(const Tensor& x, nb::handle dtype, std::optional<bool> copies) {
+  const nb::object as_array = nb::module_::import_("numpy").attr("asarray");
+  const bool is_text = x.dtype() == string;
+  const nb::object shared =
+      is_text ? as_array(to_list(x), "str").attr("reshape")(to_python(x.shape()))
+              : as_array(nb::module_::import_("builtins").attr("memoryview")(to_python(x)));
+  nb::object array = as_array(shared, dtype);
+  if (copies == false && (is_text || !array.is(shared)))
+    throw Error(ErrorKind::value, "the array would be a copy, but copy is False");
+  return copies == true && array.is(shared) ? array.attr("copy")() : array;
 }
 
 std::int64_t length(const Tensor& x) {
@@ -57,111 +85,187 @@ std::int64_t length(const Tensor& x) {
   return x.shape(0);
 }
 
-nb::object iterate(nb::handle self) {
-  const nb::module_ builtins = nb::module_::import_("builtins");
-  return builtins.attr("map")(self.attr("__getitem__"),
-                              builtins.attr("range")(length(nb::cast<const Tensor&>(self))));
-}
-
 std::string represent(const Tensor& x) {
   if (x.is_recorded()) return to_string(x);
   std::string text = "Tensor(";
   for (const char letter : to_string(x))
     text += letter == '\n' ? std::string("\n       ") : std::string(1, letter);
+  if (x.size() == 0 && x.ndim() > 1) text += ", shape=" + to_string(x.shape());
   return text + ", dtype=" + to_string(x.dtype()) + ")";
 }
 
-bool is_operand(nb::handle value) { return is_scalar(value) || is_array(value) || is_list(value); }
+template <auto get>
+PyGetSetDef property(const char* name, const char* doc) {
+  return {name,
+          [](PyObject* self, void*) {
+            return guarded([&] { return to_python(get(*tensor_in(self))); });
+          },
+          nullptr, doc, nullptr};
+}
 
-/// `updates` adds the reflected and the in-place form.
-void bind_operator(nb::class_<Tensor>& tensor, const std::string& name, Binary op, bool updates) {
-  const auto bind = [&](const char* prefix, auto body) {
-    const auto method = [body](nb::handle self, nb::handle other) -> nb::object {
-      if (!is_operand(other)) return nb::borrow(Py_NotImplemented);
-      return body(self, Argument<Tensor>(self).get(), Argument<Operand>(other).get());
-    };
-    tensor.def((prefix + name + "__").c_str(), method, nb::arg().none());
-  };
-  bind("__", [op](nb::handle, const Tensor& x, const Operand& y) { return to_python(op(x, y)); });
-  if (!updates) return;
-  bind("__r", [op](nb::handle, const Tensor& x, const Operand& y) { return to_python(op(y, x)); });
-  bind("__i", [op](nb::handle self, const Tensor& x, const Operand& y) {
-    detail::update("in-place operator", x, op(x, y));
-    return nb::borrow(self);
+Tensor transposed(const Tensor& x) {
+  if (x.ndim() != 2)
+    throw Error(ErrorKind::value, "T: expected two axes, but the shape is " + to_string(x.shape()) +
+                                      "; use mT or permute_dims");
+  return matrix_transpose(x);
+}
+
+template <class Function>
+PyType_Slot slot(int id, Function* function) {
+  return {id, reinterpret_cast<void*>(function)};
+}
+
+nb::object make_tensor_type() {
+  static PyGetSetDef properties[] = {
+      property<[](const Tensor& x) { return x.dtype(); }>("dtype", "DType: the element type."),
+      property<[](const Tensor& x) { return x.shape(); }>(
+          "shape", "tuple[int, ...]: the size of each axis."),
+      property<[](const Tensor& x) { return static_cast<int>(x.ndim()); }>(
+          "ndim", "int: the number of axes."),
+      property<[](const Tensor& x) { return x.size(); }>("size", "int: the number of elements."),
+      property<[](const Tensor& x) { return Shape(x.strides()); }>(
+          "strides", "tuple[int, ...]: the steps between elements, in elements."),
+      property<[](const Tensor& x) { return x.storage(); }>(
+          "storage", "Tensor: all the memory that this is a view of, as a vector."),
+      property<[](const Tensor& x) { return x.storage_offset(); }>(
+          "storage_offset", "int: how many elements into its storage it starts."),
+      property<[](const Tensor&) { return std::string("cpu"); }>("device",
+                                                                 "str: where the elements live."),
+      property<[](const Tensor& x) { return x.is_read_only(); }>(
+          "read_only", "bool: whether a write is an error."),
+      property<transposed>("T", "Tensor: a view of a matrix with its axes exchanged."),
+      property<matrix_transpose>("mT", "Tensor: a view with the last two axes exchanged."),
+      property<real>("real", "Tensor: a view of the real parts."),
+      property<imag>("imag", "Tensor: a view of the imaginary parts."),
+      {}};
+#define PLAIT_SLOTS(name, op) \
+  slot(Py_nb_##name, binary_slot<op, false>), slot(Py_nb_inplace_##name, binary_slot<op, true>)
+  static PyType_Slot slots[] = {
+      {Py_tp_doc,
+       const_cast<char*>("An n-dimensional array. Make one with asarray, from_dlpack or an op.")},
+      {Py_tp_getset, properties},
+      slot(Py_tp_dealloc, drop_tensor_object),
+      slot(Py_bf_getbuffer, get_buffer),
+      slot(Py_bf_releasebuffer, release_buffer),
+      slot(Py_mp_subscript, get_item),
+      slot(Py_mp_ass_subscript, set_item),
+      slot(Py_tp_richcompare, compare_slot),
+      slot(Py_nb_negative, unary_slot<negative>),
+      slot(Py_nb_positive, unary_slot<positive>),
+      slot(Py_nb_absolute, unary_slot<abs>),
+      slot(Py_nb_invert, unary_slot<bitwise_invert>),
+      slot(Py_nb_power, power_slot<false>),
+      slot(Py_nb_inplace_power, power_slot<true>),
+      PLAIT_SLOTS(add, add),
+      PLAIT_SLOTS(subtract, subtract),
+      PLAIT_SLOTS(multiply, multiply),
+      PLAIT_SLOTS(true_divide, divide),
+      PLAIT_SLOTS(floor_divide, floor_divide),
+      PLAIT_SLOTS(remainder, remainder),
+      PLAIT_SLOTS(matrix_multiply, matrix_product),
+      PLAIT_SLOTS(and, bitwise_and),
+      PLAIT_SLOTS(or, bitwise_or),
+      PLAIT_SLOTS(xor, bitwise_xor),
+      PLAIT_SLOTS(lshift, bitwise_left_shift),
+      PLAIT_SLOTS(rshift, bitwise_right_shift),
+      {}};
+  static PyType_Spec spec = {"plait.Tensor", sizeof(TensorObject), 0,
+                             Py_TPFLAGS_DEFAULT | Py_TPFLAGS_DISALLOW_INSTANTIATION, slots};
+  nb::object type = nb::steal(PyType_FromSpec(&spec));
+  if (!type) throw nb::python_error();
+  tensor_type = reinterpret_cast<PyTypeObject*>(type.inc_ref().ptr());
+  return type;
+}
+
+void bind_protocols(const Scope& type) {
+  type.def("__len__(self, /)", length);
+  type.def("__iter__(self, /)", [](const Tensor& x) {
+    const nb::module_ builtins = nb::module_::import_("builtins");
+    return builtins.attr("map")(to_python(x).attr("__getitem__"),
+                                builtins.attr("range")(length(x)));
   });
+  type.def("__contains__(self, value, /)",
+           [](const Tensor& x, const Operand& value) { return any(x == value).item<bool>(); });
+  type.def("__bool__(self, /)", [](const Tensor& x) { return x.item<bool>(); });
+  type.def("__int__(self, /)", [](const Tensor& x) -> nb::object {
+    return nb::module_::import_("builtins").attr("int")(to_python(x.item()));
+  });
+  type.def("__float__(self, /)",
+           [](const Tensor& x) { return to_python(Scalar(x.item<double>())); });
+  type.def("__complex__(self, /)",
+           [](const Tensor& x) { return Scalar(x.item<std::complex<double>>()); });
+  type.def("__index__(self, /)", [](const Tensor& x) {
+    if (!is_integer(x.dtype()) || x.ndim() != 0)
+      throw Error(ErrorKind::type, "only an integer tensor of no axes is an index");
+    return item_of(x);
+  });
+  type.def("__str__(self, /)", [](const Tensor& x) { return to_string(x); });
+  type.def("__repr__(self, /)", represent);
+  type.def("__format__(self, format, /)", [](const Tensor& x, nb::handle format) -> nb::object {
+    return (nb::len(format) == 0 ? to_python(to_string(x)) : item_of(x)).attr("__format__")(format);
+  });
+  type.def("__reduce__(self, /)", [](const Tensor& x) -> nb::object {
+    // NumPy has no bfloat16, and its strings lose trailing nulls.
+    const nb::object elements =
+        x.dtype() == string && x.size() > 0
+            ? to_list(x)
+            : to_numpy(astype(x, x.dtype() == bfloat16 ? float32 : x.dtype()), nb::none(), true);
+    return nb::make_tuple(nb::module_::import_("plait").attr("asarray"),
+                          nb::make_tuple(elements, to_python(x.dtype())));
+  });
+  type.def("__array__(self, /, dtype=None, copy=None)", to_numpy);
+  type.def("__dlpack__(self, /, *, stream=None, max_version=None, dl_device=None, copy=None)",
+           to_capsule);
+  type.def("__dlpack_device__(self, /)",
+           [](const Tensor&) { return Shape{static_cast<int>(kDLCPU), 0}; });
+  type.def("__array_namespace__(self, /, *, api_version=None)",
+           [](const Tensor&, nb::handle version) -> nb::object {
+             if (!version.is_none())
+               choose(version, {"2021.12", "2022.12", "2023.12", "2024.12", "2025.12"});
+             return nb::module_::import_("plait");
+           });
+  // So that `array * tensor` comes here, and can be recorded.
+  type.object().attr("__array_priority__") = 1000;
 }
 
 }  // namespace
 
-nb::class_<Tensor> bind_tensor(nb::module_& module) {
-  static const PyType_Slot slots[] = {
-      {Py_bf_getbuffer, reinterpret_cast<void*>(get_buffer)},
-      {Py_bf_releasebuffer, reinterpret_cast<void*>(release_buffer)},
-      {0, nullptr}};
-  nb::class_<Tensor> tensor(module, "Tensor", nb::type_slots(slots), nb::is_final(),
-                            "An n-dimensional array. Make one with asarray, from_dlpack or an op.");
-  const auto item = [](const Tensor& x) { return to_python(x.item()); };
-  tensor.def_prop_ro("dtype", [](const Tensor& x) { return to_python(x.dtype()); })
-      .def_prop_ro("shape", [](const Tensor& x) { return to_python(x.shape()); })
-      .def_prop_ro(
-          "strides", [](const Tensor& x) { return to_python(Shape(x.strides())); },
-          "In elements, not bytes.")
-      .def_prop_ro("ndim", &Tensor::ndim)
-      .def_prop_ro("size", [](const Tensor& x) { return to_python(x.size()); })
-      .def_prop_ro("device", [](const Tensor&) { return "cpu"; })
-      .def_prop_ro("read_only", &Tensor::is_read_only)
-      .def_prop_ro("mT", wrapped(matrix_transpose))
-      .def_prop_ro("T", wrapped(+[](const Tensor& x) { return permute_dims(x, {1, 0}); }))
-      .def("is_contiguous", &Tensor::is_contiguous)
-      .def("item", item)
-      .def("tolist", to_list)
-      .def(
-          "numpy", [](nb::handle self) { return to_numpy(self, nb::none(), nb::none()); },
-          "The same memory as a NumPy array.")
-      .def("fill", wrapped(+[](const Tensor& x, const Scalar& value) { x.fill(value); }), "value"_a)
-      .def("copy_from",
-           wrapped(+[](const Tensor& x, const Operand& source) { x.copy_from(source); }),
-           "source"_a)
-      .def("__getitem__", wrapped(subscript), nb::arg().none())
-      .def("__setitem__", wrapped(assign), nb::arg().none(), nb::arg())
-      .def("__len__", length)
-      .def("__iter__", iterate)
-      .def("__bool__", [](const Tensor& x) { return x.item<bool>(); })
-      .def("__float__", [](const Tensor& x) { return x.item<double>(); })
-      .def("__int__", [item](const Tensor& x) { return nb::int_(item(x)); })
-      .def("__index__",
-           [item](const Tensor& x) {
-             if (!is_integer(x.dtype()) || x.ndim() != 0)
-               throw Error(ErrorKind::type, "only an integer tensor of no axes is an index");
-             return item(x);
-           })
-      .def("__str__", wrapped(+[](const Tensor& x) { return to_string(x); }))
-      .def("__repr__", wrapped(represent))
-      .def("__array__", to_numpy, "dtype"_a = nb::none(), "copy"_a = nb::none())
-      .def("__dlpack__", wrapped(to_capsule), nb::kw_only(), "stream"_a = nb::none(),
-           "max_version"_a = nb::none(), "dl_device"_a = nb::none(), "copy"_a = nb::none())
-      .def("__dlpack_device__",
-           [](const Tensor&) { return nb::make_tuple(static_cast<int>(kDLCPU), 0); })
-      .def("__neg__", wrapped(negative))
-      .def("__pos__", wrapped(copy))
-      .def("__abs__", wrapped(abs))
-      .def("__invert__", wrapped(bitwise_invert))
-      .def("__matmul__", wrapped(matmul))
-      .def("__rmatmul__", wrapped(+[](const Tensor& x, const Tensor& y) { return matmul(y, x); }));
-  const std::pair<const char*, Binary> arithmetic[] = {
-      {"add", add},        {"sub", subtract},          {"mul", multiply},
-      {"truediv", divide}, {"floordiv", floor_divide}, {"mod", remainder},
-      {"pow", pow},        {"and", bitwise_and},       {"or", bitwise_or},
-      {"xor", bitwise_xor}};
-  for (const auto& [name, op] : arithmetic) bind_operator(tensor, name, op, true);
-  const std::pair<const char*, Binary> comparisons[] = {{"eq", equal},   {"ne", not_equal},
-                                                        {"lt", less},    {"le", less_equal},
-                                                        {"gt", greater}, {"ge", greater_equal}};
-  for (const auto& [name, op] : comparisons) bind_operator(tensor, name, op, false);
-  tensor.attr("__hash__") = nb::none();
-  // So that `array * tensor` comes here, and can be recorded.
-  tensor.attr("__array_priority__") = 1000;
-  return tensor;
+void bind_tensor(const Scope& scope) {
+  const nb::object object = make_tensor_type();
+  scope.object().attr("Tensor") = object;
+  const Scope type(object, "plait");
+  bind_protocols(type);
+#define PLAIT_METHOD(name, ...) object.attr(#name) = scope.object().attr(#name);
+  PLAIT_METHODS(PLAIT_METHOD)
+  type.def(
+      "reshape(self, /, *shape)",
+      [](const Tensor& x, nb::handle shape) {
+        return reshape(x, from_python<Shape>(nb::len(shape) == 1 ? nb::handle(shape[0]) : shape));
+      },
+      "`plait.reshape`, which also takes the sizes one by one.");
+  type.def(
+      "is_contiguous(self, /, order='C')",
+      [](const Tensor& x, Order order) { return x.is_contiguous(order); },
+      "Whether the elements lie in this order with no gaps.");
+  type.def("item(self, /)", item_of, "The only element, as a Python value.");
+  type.def("tolist(self, /)", to_list, "The elements, as nested lists.");
+  type.def(
+      "numpy(self, /)", [](const Tensor& x) { return to_numpy(x, nb::none(), {}); },
+      "The same memory as a NumPy array. Strings are copied.");
+  for (const char* signature : {"fill(self, value, /)", "copy_from(self, source, /)"}) {
+    type.def(
+        signature, [](const Tensor& x, const Operand& source) { x.copy_from(source); },
+        "Writes it, cast and broadcast, over the elements. The two may overlap.");
+  }
+  type.def(
+      "to_device(self, device, /, *, stream=None)",
+      [](const Tensor& x, nb::handle device, nb::handle stream) {
+        require_device(device);
+        if (!stream.is_none())
+          throw Error(ErrorKind::value, "to_device: a tensor on the CPU takes no stream");
+        return x;
+      },
+      "The tensor on this device.");
 }
 
 }  // namespace plait::python

@@ -1,5 +1,5 @@
 // DType and Size.
-#include "convert.h"
+#include "function.h"
 
 namespace plait::python {
 namespace {
@@ -10,6 +10,7 @@ std::array<nb::handle, all_dtypes.size()> dtype_objects;
 nb::object not_implemented() { return nb::borrow(Py_NotImplemented); }
 
 nb::object dtype_equals(const DTypeObject& self, nb::handle other) {
+  if (nb::isinstance<DTypeObject>(other)) return to_python(self.dtype == from_python<DType>(other));
   if (PyUnicode_Check(other.ptr()))
     return to_python(from_python<std::string>(other) == to_string(self.dtype));
   try {
@@ -23,17 +24,17 @@ nb::object dtype_equals(const DTypeObject& self, nb::handle other) {
 /// runs.
 template <class OnSizes>
 void bind_size_operator(nb::class_<Size>& size, const std::string& name, OnSizes on_sizes,
-                        Tensor (*on_tensors)(const Operand&, const Operand&),
+                        Tensor (*on_tensors)(const Operand&, const Operand&, Out),
                         bool reflects = true) {
   for (const bool reflected : {false, true}) {
     if (reflected && !reflects) break;
     const auto method = [=](Size self, nb::handle other) -> nb::object {
       if (PyFloat_Check(other.ptr())) {
         const Scalar number = from_python<Scalar>(other);
-        return to_python(reflected ? on_tensors(number, self) : on_tensors(self, number));
+        return to_python(reflected ? on_tensors(number, self, {}) : on_tensors(self, number, {}));
       }
       if (!nb::isinstance<Size>(other) &&
-          (PyIndex_Check(other.ptr()) == 0 || nb::isinstance<Tensor>(other)))
+          (PyIndex_Check(other.ptr()) == 0 || tensor_in(other) != nullptr))
         return not_implemented();
       const Size operand = from_python<Size>(other);
       return to_python(reflected ? on_sizes(operand, self) : on_sizes(self, operand));
@@ -74,10 +75,17 @@ void bind_types(nb::module_& module) {
       .def("__bool__", [](Size self) { return self != 0; })
       .def("__neg__", [](Size self) { return to_python(-self); })
       .def("__repr__", [](Size self) { return to_python(to_string(self)); })
-      .def("__truediv__", wrapped(divide))
+      .def("__truediv__",
+           [](Size self, nb::handle other) {
+             return to_python(divide(self, Argument<Operand>(other).get()));
+           })
       .def("__rtruediv__",
-           wrapped(+[](const Operand& self, const Operand& other) { return other / self; }))
-      .def("__pow__", wrapped(pow));
+           [](Size self, nb::handle other) {
+             return to_python(divide(Argument<Operand>(other).get(), self));
+           })
+      .def("__pow__", [](Size self, nb::handle other) {
+        return to_python(pow(self, Argument<Operand>(other).get()));
+      });
   bind_size_operator(size, "add", std::plus(), add);
   bind_size_operator(size, "sub", std::minus(), subtract);
   bind_size_operator(size, "mul", std::multiplies(), multiply);

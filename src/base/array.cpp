@@ -1,11 +1,13 @@
 #include "base/array.h"
 
 #include <algorithm>
+#include <cstring>
 #include <new>
 #include <numeric>
 
 #include "base/fail.h"
 #include "base/memory.h"
+#include "base/text.h"
 
 namespace plait {
 namespace {
@@ -19,6 +21,8 @@ struct ForeignStorage : detail::Storage {
   std::function<void()> release;
 };
 
+void destroy_block(detail::Storage* self) { release_memory(static_cast<OwnStorage*>(self)->block); }
+
 constexpr int64_t largest_byte_count = int64_t{1} << 60;
 
 }  // namespace
@@ -29,6 +33,12 @@ Ints row_major_order(size_t rank) {
   return order;
 }
 
+Ints column_major_order(size_t rank) {
+  Ints order = row_major_order(rank);
+  std::ranges::reverse(order);
+  return order;
+}
+
 Ints channels_last_order(size_t rank) {
   Ints order = row_major_order(rank);
   std::rotate(order.begin() + 1, order.begin() + 2, order.end());
@@ -36,11 +46,13 @@ Ints channels_last_order(size_t rank) {
 }
 
 Layout dense_layout(DType dtype, const Shape& shape) {
-  Layout layout{dtype, shape, Ints(shape.size(), 0)};
-  Size stride = 1;
+  Layout layout{dtype, shape, {}};
+  layout.strides.resize(shape.size());
+  int64_t stride = 1;
   for (size_t axis = shape.size(); axis-- > 0;) {
     layout.strides[axis] = stride;
-    stride *= larger(shape[axis], 1);
+    if (__builtin_mul_overflow(stride, std::max<int64_t>(shape[axis], 1), &stride))
+      byte_count(dtype, shape);
   }
   return layout;
 }
@@ -104,9 +116,31 @@ bool may_overlap(const Array& a, const Array& b) {
          gap + second.begin < first.end;
 }
 
+bool may_repeat(const Layout& layout) {
+  if (is_empty(layout)) return false;
+  Ints order = row_major_order(layout.rank());
+  std::ranges::sort(order, {}, [&](int64_t axis) { return std::abs(layout.strides[axis]); });
+  int64_t reach = 0;
+  for (const int64_t axis : order) {
+    const int64_t stride = std::abs(layout.strides[axis]);
+    if (layout.shape[axis] > 1 && stride <= reach) return true;
+    reach += stride * (layout.shape[axis] - 1);
+  }
+  return false;
+}
+
+void for_each_element(const Array& array, const std::function<void(std::byte*)>& visit) {
+  const auto walk = [&](const auto& self, size_t axis, std::byte* first) -> void {
+    if (axis == array.rank()) return visit(first);
+    for (int64_t i = 0; i < array.shape[axis]; ++i) {
+      self(self, axis + 1, first + i * array.strides[axis] * itemsize(array.dtype));
+    }
+  };
+  if (!is_empty(array)) walk(walk, 0, array.data);
+}
+
 Array allocate(DType dtype, const Shape& shape) {
-  const auto bytes = static_cast<size_t>(byte_count(dtype, shape));
-  Array array{dense_layout(dtype, shape), {}};
+  const int64_t bytes = byte_count(dtype, shape);
   const MemoryBlock block = acquire_memory(sizeof(OwnStorage) + vector_alignment + bytes);
   if (block.start == nullptr) {
     fail(ErrorKind::memory, "cannot allocate {} bytes for a {} tensor of shape {}", bytes, dtype,
@@ -114,12 +148,18 @@ Array allocate(DType dtype, const Shape& shape) {
   }
   auto* storage = new (block.start) OwnStorage;
   storage->block = block;
-  storage->destroy = [](detail::Storage* self) {
-    release_memory(static_cast<OwnStorage*>(self)->block);
-  };
-  array.storage = detail::StorageRef(storage);
-  array.data = align_up(block.start + sizeof(OwnStorage));
-  return array;
+  storage->start = align_up(block.start + sizeof(OwnStorage));
+  storage->bytes = bytes;
+  storage->destroy = destroy_block;
+  if (dtype == string) {
+    std::memset(storage->start, 0, bytes);
+    storage->destroy = [](detail::Storage* self) {
+      release_texts({reinterpret_cast<const Text*>(self->start), self->bytes / sizeof(Text)});
+      destroy_block(self);
+    };
+  }
+  detail::StorageRef owner(storage);
+  return {dense_layout(dtype, shape), std::move(owner), storage->start};
 }
 
 detail::StorageRef foreign_storage(std::function<void()> release) {

@@ -17,6 +17,7 @@ constexpr int64_t round_up(int64_t a, int64_t multiple) { return ceil_div(a, mul
 
 /// The axes 0, 1, ... `rank - 1`.
 Ints row_major_order(size_t rank);
+Ints column_major_order(size_t rank);
 /// The axes of [batch, channels, spatial...] with the channels moved to the end.
 Ints channels_last_order(size_t rank);
 
@@ -38,7 +39,15 @@ struct ByteRange {
 ByteRange byte_range(const Layout& layout);
 bool may_overlap(const Array& a, const Array& b);
 
-/// A new row-major array, aligned for any vector. Its elements are not set.
+/// Whether two indices may share an element. It can err only towards true.
+bool may_repeat(const Layout& layout);
+
+/// Calls `visit` with each element's address, in row-major order. It is for work that is slow
+/// anyway.
+void for_each_element(const Array& array, const std::function<void(std::byte*)>& visit);
+
+/// A new row-major array, aligned for any vector. Its elements are not set, unless they are
+/// strings.
 Array allocate(DType dtype, const Shape& shape);
 
 /// Storage for memory that someone else owns. `release`, if any, runs when it is dropped.

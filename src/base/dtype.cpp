@@ -3,7 +3,9 @@
 #include <hwy/base.h>
 
 #include <algorithm>
+#include <cmath>
 #include <cstring>
+#include <functional>
 #include <limits>
 #include <ostream>
 
@@ -13,8 +15,8 @@ namespace plait {
 namespace {
 
 constexpr std::array<std::string_view, all_dtypes.size()> names = {
-    "bool",   "int8",   "int16",   "int32",    "int64",   "uint8",  "uint16",
-    "uint32", "uint64", "float16", "bfloat16", "float32", "float64"};
+    "bool",   "int8",    "int16",    "int32",   "int64",   "uint8",     "uint16",     "uint32",
+    "uint64", "float16", "bfloat16", "float32", "float64", "complex64", "complex128", "string"};
 
 /// Calls `visitor` with a zero of the C++ type that stores `dtype`.
 template <class Visitor>
@@ -32,9 +34,12 @@ auto visit(DType dtype, Visitor visitor) {
     case float16: return visitor(hwy::float16_t{});
     case bfloat16: return visitor(hwy::bfloat16_t{});
     case float32: return visitor(float{});
-    case float64: break;
+    case float64: return visitor(double{});
+    case complex64: return visitor(std::complex<float>{});
+    case complex128: return visitor(std::complex<double>{});
+    case string: break;
   }
-  return visitor(double{});
+  fail(ErrorKind::type, "expected a number, but got a string");
 }
 
 Scalar extreme_value(DType dtype, bool highest) {
@@ -64,12 +69,92 @@ DType dtype_from_name(std::string_view name) {
 
 DType result_type(DType a, DType b) {
   if (a == b) return a;
+  if (a == string || b == string) {
+    fail(ErrorKind::type, "no type holds both {} and {}; use astype", a, b);
+  }
+  if (is_complex(a) || is_complex(b)) return std::max(complex_type(a), complex_type(b));
   if (kind_of(a) != kind_of(b)) return kind_of(a) > kind_of(b) ? a : b;
   if (is_floating(a) && itemsize(a) == itemsize(b)) return float32;
   if (is_unsigned(a) == is_unsigned(b)) return itemsize(a) > itemsize(b) ? a : b;
   if (is_unsigned(a)) std::swap(a, b);
   if (b == uint64) fail(ErrorKind::type, "no integer type holds both {} and uint64", a);
   return std::max(a, b == uint8 ? int16 : b == uint16 ? int32 : int64);
+}
+
+DType default_type(const Scalar& value) {
+  return value.dtype() == float64      ? float32
+         : value.dtype() == complex128 ? complex64
+                                       : value.dtype();
+}
+
+DType result_type(DType tensor, const Scalar& scalar) {
+  return kind_of(tensor) == kind_of(scalar.dtype()) ? tensor
+                                                    : result_type(tensor, default_type(scalar));
+}
+
+bool can_cast(DType from, DType to) {
+  const bool related = kind_of(from) == kind_of(to) || (is_floating(from) && is_complex(to));
+  if (!related || (is_unsigned(from) != is_unsigned(to) && (from == uint64 || to == uint64)))
+    return false;
+  return result_type(from, to) == to;
+}
+
+bool isdtype(DType dtype, std::string_view kind) {
+  const std::pair<std::string_view, bool> answers[] = {
+      {"bool", dtype == bool_},
+      {"signed integer", is_integer(dtype) && !is_unsigned(dtype)},
+      {"unsigned integer", is_unsigned(dtype)},
+      {"integral", is_integer(dtype)},
+      {"real floating", is_floating(dtype)},
+      {"complex floating", is_complex(dtype)},
+      {"numeric", is_among(dtype, numbers)},
+      {"string", dtype == string}};
+  for (const auto& [name, answer] : answers) {
+    if (name == kind) return answer;
+  }
+  fail(ErrorKind::value, "isdtype: {} is not a kind. The kinds are {}", quote(kind),
+       join(answers, [](const auto& answer) { return quote(answer.first); }));
+}
+
+FloatInfo finfo(DType dtype) {
+  require_kind("finfo", dtype, inexact);
+  dtype = real_type(dtype);
+  const int bits = static_cast<int>(8 * itemsize(dtype));
+  const int fraction = dtype == float16 ? 10 : dtype == bfloat16 ? 7 : dtype == float32 ? 23 : 52;
+  const int bias = (1 << (bits - fraction - 2)) - 1;
+  const double eps = std::ldexp(1, -fraction);
+  const double largest = std::ldexp(2 - eps, bias);
+  return {bits, eps, largest, -largest, std::ldexp(1, 1 - bias), dtype};
+}
+
+IntegerInfo iinfo(DType dtype) {
+  require_kind("iinfo", dtype, integers);
+  return {static_cast<int>(8 * itemsize(dtype)), highest_value(dtype).as<std::uint64_t>(),
+          lowest_value(dtype).as<int64_t>(), dtype};
+}
+
+void require_kind(const char* op, DType dtype, Kinds kinds) {
+  if (is_among(dtype, kinds)) return;
+  std::vector<const char*> expected;
+  int kind = 1;
+  for (const char* name : {"bools", "integers", "floats", "complex numbers", "strings"}) {
+    if ((kinds & std::exchange(kind, 2 * kind)) != 0) expected.push_back(name);
+  }
+  const char* last = expected.back();
+  expected.pop_back();
+  fail(ErrorKind::type, "{}: expected {}{}{}, but got {}", op, join(expected, std::identity()),
+       expected.empty() ? "" : " or ", last, dtype);
+}
+
+void require_castable(const char* op, DType from, DType to) {
+  if (is_complex(from) && is_among(to, reals)) {
+    fail(ErrorKind::type,
+         "{}: a cast from {} to {} would drop the imaginary parts; use real or abs", op, from, to);
+  }
+}
+
+void Scalar::fail_as_real() {
+  fail(ErrorKind::type, "expected a real number, but got a complex one");
 }
 
 Scalar lowest_value(DType dtype) { return extreme_value(dtype, false); }

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <utility>
 
 namespace plait {
 
@@ -20,6 +21,20 @@ struct MemoryBlock {
 /// A block of at least `size` bytes, or a null one if the system has no room.
 MemoryBlock acquire_memory(std::size_t size);
 void release_memory(MemoryBlock block);
+
+/// This thread's own T. Code that runs while the thread or the process ends gets a fresh one.
+template <class T>
+T& per_thread() {
+  static thread_local constinit T* object = nullptr;
+  if (object == nullptr) [[unlikely]] {
+    struct Owner {
+      ~Owner() { delete std::exchange(object, nullptr); }
+    };
+    static thread_local const Owner owner;
+    object = new T;
+  }
+  return *object;
+}
 
 /// Aligned memory that only grows, and forgets its contents when it does.
 class Scratch {

@@ -1,11 +1,11 @@
 #include "compiler/executable.h"
 
-#include <plait/tensor.h>
-
 #include <algorithm>
 #include <set>
 
 #include "base/fail.h"
+#include "base/text.h"
+#include "tensor/apply.h"
 
 namespace plait::compiler {
 namespace {
@@ -62,6 +62,8 @@ void Executable::cut_into_stages() {
     if (const auto* cond = std::get_if<ir::Cond>(&control.op)) {
       for (const auto& branch : cond->branches) stage.branches.emplace_back(branch, *shared_);
     }
+    if (const auto* loop = std::get_if<ir::Loop>(&control.op))
+      stage.branches.emplace_back(loop->body, *shared_);
     read.insert(control.inputs.begin(), control.inputs.end());
     std::ranges::copy_if(read, std::back_inserter(stage.dead_after),
                          [&](ir::ValueId id) { return uses_.readers[id].back() <= last; });
@@ -93,7 +95,11 @@ std::shared_ptr<const Plan> Executable::plan_for(const Stage& stage,
     if (sizes.begin() == sizes.end()) throw;
     fail(error.kind(), "{} (with {})", error.what(), to_string(sizes));
   }
-  if (plans.size() == most_cached_plans) plans.pop_back();
+  if (plans.size() == most_cached_plans) {
+    plans.pop_back();
+    std::erase_if(shared_->packed,
+                  [](const auto& entry) { return entry.second.storage.is_unique(); });
+  }
   plans.push_front(std::move(fresh));
   return plans.front().plan;
 }
@@ -124,6 +130,33 @@ std::vector<const Array*> Executable::look_up(std::span<const ir::ValueId> ids,
   return arrays;
 }
 
+std::vector<Array> Executable::run_loop(const ir::Loop& loop, const Executable& body, Arrays inputs,
+                                        const Bindings& sizes, Workspace& workspace) const {
+  std::vector<Array> results;
+  for (const ir::TensorType& type : loop.results) {
+    results.push_back(results.size() < loop.carried ? *inputs[1 + results.size()]
+                                                    : allocate(type.dtype, sizes(type.shape)));
+  }
+  const Array trip = allocate(int64, {});
+  std::vector<const Array*> arguments(inputs.begin(), inputs.end());
+  arguments[0] = &trip;
+  for (size_t i = 0; i < loop.carried; ++i) arguments[1 + i] = &results[i];
+
+  std::vector<Array> given;
+  const int64_t trips = sizes(loop.trips);
+  bool goes_on = read_element(bool_, inputs[0]->data).as<bool>();
+  for (int64_t done = 0; goes_on && done < trips; ++done) {
+    write_element(int64, trip.data, done);
+    body.run(arguments, sizes, workspace, fresh_output, given);
+    goes_on = read_element(bool_, given[0].data).as<bool>();
+    std::move(given.begin() + 1, given.begin() + 1 + loop.carried, results.begin());
+    for (size_t i = loop.carried; i < results.size(); ++i) {
+      copy_elements(given[1 + i], select(Tensor(results[i]), 0, done).array());
+    }
+  }
+  return results;
+}
+
 void Executable::run_control(const Stage& stage, Values& values, Bindings& sizes,
                              Workspace& workspace) const {
   const ir::Node& node = graph_->nodes[stage.segment.last];
@@ -133,13 +166,18 @@ void Executable::run_control(const Stage& stage, Values& values, Bindings& sizes
     for (size_t i = 0; i < numbers.size(); ++i) sizes.bind(read->symbols[i], numbers[i]);
     return;
   }
-  const auto& cond = std::get<ir::Cond>(node.op);
-  const bool truth = read_element(bool_, inputs[0]->data).as<bool>();
   std::vector<Array> results;
-  stage.branches[truth ? 0 : 1].run(ir::branch_inputs(cond, Arrays(inputs), truth), sizes,
-                                    workspace, fresh_output, results);
-  for (const auto [result, axis] : cond.open_sizes)
-    sizes.bind(cond.results[result].shape[axis], results[result].shape[axis]);
+  if (const auto* cond = std::get_if<ir::Cond>(&node.op)) {
+    const bool truth = read_element(bool_, inputs[0]->data).as<bool>();
+    stage.branches[truth ? 0 : 1].run(ir::branch_inputs(*cond, Arrays(inputs), truth), sizes,
+                                      workspace, fresh_output, results);
+    for (const auto [result, axis] : cond->open_sizes)
+      sizes.bind(cond->results[result].shape[axis], results[result].shape[axis]);
+  } else if (const auto* loop = std::get_if<ir::Loop>(&node.op)) {
+    results = run_loop(*loop, stage.branches[0], inputs, sizes, workspace);
+  } else {
+    results = {format_numbers(*inputs[0])};
+  }
   for (size_t i = 0; i < results.size(); ++i) values[node.outputs[i]] = results[i];
 }
 

@@ -1,13 +1,13 @@
 // Running a graph, with its control flow and its sizes that depend on data.
 //
-// The graph is cut at each node that picks a branch or reads sizes. What lies between is planned
-// once the sizes are known, and the plans are cached. Values that cross a cut live outside the
-// arena.
+// The graph is cut at each node that picks a branch, loops or reads sizes. What lies between is
+// planned once the sizes are known, and the plans are cached. Values that cross a cut live outside
+// the arena.
 #pragma once
 
 #include <list>
-#include <mutex>
 
+#include "base/fork_safe_mutex.h"
 #include "compiler/plan.h"
 
 namespace plait::compiler {
@@ -17,7 +17,7 @@ class Executable {
   /// What the graphs of one model share.
   struct Shared {
     bool chooses_layouts = true;
-    std::mutex mutex;  ///< over `packed` and every cache of plans
+    ForkSafeMutex mutex;  ///< over `packed` and every cache of plans
     cpu::PackedConstants packed;
   };
 
@@ -45,7 +45,7 @@ class Executable {
   /// A segment, and the node after it, if any.
   struct Stage {
     Segment segment;
-    std::vector<Executable> branches;
+    std::vector<Executable> branches;  ///< or a loop's body
     std::vector<ir::ValueId> dead_after;
     mutable std::list<CachedPlan> plans;  ///< the most recently used first
   };
@@ -57,6 +57,8 @@ class Executable {
   void run_segment(const Stage& stage, Arrays inputs, const Bindings& sizes, Workspace& workspace,
                    const OutputMaker& make_output, std::vector<Array>& outputs) const;
   void run_control(const Stage& stage, Values& values, Bindings& sizes, Workspace& workspace) const;
+  std::vector<Array> run_loop(const ir::Loop& loop, const Executable& body, Arrays inputs,
+                              const Bindings& sizes, Workspace& workspace) const;
   std::vector<const Array*> look_up(std::span<const ir::ValueId> ids, const Values& values) const;
 
   std::shared_ptr<const ir::Graph> graph_;

@@ -52,14 +52,26 @@ class GraphPrinter {
     const std::vector<std::string> inputs = names(node.inputs);
     text_ += fmt::format("{}{} = {}({}){}{}\n", indent_, results, ir::name_of(node.op),
                          join(inputs, std::identity()), kernels.empty() ? "" : "  # ", kernels);
-    const auto* cond = std::get_if<ir::Cond>(&node.op);
-    for (size_t branch = 0; cond != nullptr && branch < 2; ++branch) {
-      text_ += fmt::format("{}  if {}:\n", indent_, branch == 0);
-      GraphPrinter inner(*cond->branches[branch], text_, numbered_, indent_.size() / 2 + 2);
-      const auto given =
-          inner.print(ir::branch_inputs(*cond, std::span(inputs), branch == 0), nullptr);
-      text_ += fmt::format("{}    give {}\n", indent_, join(given, std::identity()));
+    if (const auto* cond = std::get_if<ir::Cond>(&node.op)) {
+      print_nested("if true", *cond->branches[0],
+                   ir::branch_inputs(*cond, std::span(inputs), true));
+      print_nested("if false", *cond->branches[1],
+                   ir::branch_inputs(*cond, std::span(inputs), false));
     }
+    if (const auto* loop = std::get_if<ir::Loop>(&node.op)) {
+      std::vector<std::string> arguments = inputs;
+      arguments[0] = "trip";
+      for (size_t i = 0; i < loop->carried; ++i) arguments[1 + i] = names_[node.outputs[i]];
+      print_nested("each trip", *loop->body, arguments);
+    }
+  }
+
+  void print_nested(const char* heading, const ir::Graph& graph,
+                    std::span<const std::string> inputs) {
+    text_ += fmt::format("{}  {}:\n", indent_, heading);
+    const auto given =
+        GraphPrinter(graph, text_, numbered_, indent_.size() / 2 + 2).print(inputs, nullptr);
+    text_ += fmt::format("{}    give {}\n", indent_, join(given, std::identity()));
   }
 
   const ir::Graph& graph_;

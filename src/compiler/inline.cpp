@@ -3,7 +3,8 @@
 #include <plait/control.h>
 #include <plait/creation.h>
 
-#include "tensor/apply.h"
+#include "ops/loop.h"
+#include "tensor/recording.h"
 #include "tensor/size_folding.h"
 
 namespace plait::compiler {
@@ -24,10 +25,20 @@ std::vector<Tensor> inline_cond(const ir::Cond& op, std::span<const Tensor> inpu
   return results;
 }
 
+std::vector<Tensor> inline_loop(const ir::Loop& op, std::span<const Tensor> inputs,
+                                const Bindings& sizes) {
+  const auto body = [&](std::vector<Tensor> arguments) {
+    arguments.insert(arguments.end(), inputs.begin() + 1 + op.carried, inputs.end());
+    return inline_graph(*op.body, arguments, sizes);
+  };
+  return loop("loop", inputs[0], op.trips, inputs.subspan(1, op.carried), body);
+}
+
 std::vector<Tensor> inline_node(ir::Op op, std::span<const Tensor> inputs, Bindings& sizes) {
   ir::for_each_size(op, [&](Size& size) { size = sizes(size); });
   if (const auto* branches = std::get_if<ir::Cond>(&op))
     return inline_cond(*branches, inputs, sizes);
+  if (const auto* own = std::get_if<ir::Loop>(&op)) return inline_loop(*own, inputs, sizes);
   if (const auto* values = std::get_if<ir::SizeValues>(&op))
     return {size_tensor(values->type, values->elements)};
   if (const auto* read = std::get_if<ir::ReadSizes>(&op)) {

@@ -19,7 +19,9 @@ std::optional<Ints> wanted_order(const ir::Graph& graph, const ir::Uses& uses, i
     const ir::Node& reader = graph.nodes[position];
     if (reader.inputs[0] != value) continue;
     if (has_window(reader.op)) return channels_last_order(rank);
-    if (std::holds_alternative<ir::MatMul>(reader.op)) return row_major_order(rank);
+    if (std::holds_alternative<ir::MatMul>(reader.op) ||
+        std::holds_alternative<ir::Routine>(reader.op))
+      return row_major_order(rank);
     // Splitting axes suits any order, but merging them does not.
     const auto* reshape = std::get_if<ir::Reshape>(&reader.op);
     if (reshape != nullptr && !follow && reshape->shape.size() < rank) return row_major_order(rank);
@@ -56,7 +58,7 @@ std::optional<Ints> inherited_order(const Shape& shape, cpu::Regions inputs) {
 Ints choose_order(const ir::Graph& graph, const ir::Uses& uses, const ir::Node& node,
                   ir::ValueId output, const Shape& shape, cpu::Regions inputs) {
   Ints row_major = row_major_order(shape.size());
-  if (shape.size() < 2) return row_major;
+  if (shape.size() < 2 || std::holds_alternative<ir::Routine>(node.op)) return row_major;
   if (has_window(node.op)) return channels_last_order(shape.size());
   std::optional<Ints> order = wanted_order(graph, uses, output);
   if (std::holds_alternative<ir::MatMul>(node.op)) {

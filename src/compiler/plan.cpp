@@ -5,6 +5,7 @@
 
 #include "backend/cpu/lower.h"
 #include "base/fail.h"
+#include "base/text.h"
 #include "compiler/layout.h"
 #include "compiler/memory_plan.h"
 
@@ -129,7 +130,11 @@ void Plan::run(Arrays inputs, std::span<const Array> outputs, Workspace& workspa
   std::vector<std::byte*>& bases = workspace.bases;
   bases.assign(1, workspace.arena.reserve(static_cast<size_t>(arena_bytes_)));
   for (const Array* input : inputs) bases.push_back(input->data);
-  for (const Array& output : outputs) bases.push_back(output.data);
+  TextWrites writes;
+  for (const Array& output : outputs) {
+    bases.push_back(output.data);
+    writes.watch(output);
+  }
   workspace.operands.resize(operands_.size());
   std::byte** operand = workspace.operands.data();
   for (const auto& [base, offset, constant] : operands_) {

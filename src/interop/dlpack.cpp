@@ -13,12 +13,15 @@ namespace {
 DLDataType describe(DType dtype) {
   DLDataTypeCode code = is_unsigned(dtype) ? kDLUInt : is_integer(dtype) ? kDLInt : kDLFloat;
   if (dtype == bool_) code = kDLBool;
+  if (is_complex(dtype)) code = kDLComplex;
+  if (dtype == string) fail(ErrorKind::type, "DLPack has no strings");
   if (dtype == bfloat16) code = kDLBfloat;
   return {static_cast<std::uint8_t>(code), static_cast<std::uint8_t>(8 * itemsize(dtype)), 1};
 }
 
 DType recognise(DLDataType type) {
   for (const DType dtype : all_dtypes) {
+    if (dtype == string) continue;
     const DLDataType known = describe(dtype);
     if (known.code == type.code && known.bits == type.bits && type.lanes == 1) return dtype;
   }
@@ -31,7 +34,7 @@ template <class Managed>
 struct Export {
   Array array;
   Ints sizes;
-  Managed managed{};
+  Managed managed{};  // NOLINT(bugprone-invalid-enum-default-initialization): filled in at once
 };
 
 template <class Managed>

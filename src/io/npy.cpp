@@ -27,6 +27,7 @@ struct Header {
 std::string type_code(DType dtype) {
   const char kind = dtype == bool_       ? 'b'
                     : is_floating(dtype) ? 'f'
+                    : is_complex(dtype)  ? 'c'
                     : is_unsigned(dtype) ? 'u'
                                          : 'i';
   return fmt::format("{}{}", kind, itemsize(dtype));
@@ -37,7 +38,6 @@ const char* name_of_unsupported(std::string_view code) {
     case 'O': return "pickled objects";
     case 'U':
     case 'S': return "strings";
-    case 'c': return "complex numbers";
     case 'M':
     case 'm': return "dates or durations";
     case 'V': return "raw records";
@@ -47,7 +47,7 @@ const char* name_of_unsupported(std::string_view code) {
 
 DType dtype_from_code(std::string_view code) {
   for (const DType dtype : all_dtypes) {
-    if (dtype != bfloat16 && type_code(dtype) == code) return dtype;
+    if (dtype != bfloat16 && dtype != string && type_code(dtype) == code) return dtype;
   }
   fail(ErrorKind::type, "the array holds {} of type {}, which Plait does not read",
        name_of_unsupported(code), quote(code));
@@ -196,7 +196,7 @@ Tensor read_npy(int64_t size, const ReadNext& read_next) {
   read_next(bytes, array.data);
 
   if (header.big_endian) {
-    const int64_t width = itemsize(array.dtype);
+    const int64_t width = itemsize(real_type(array.dtype));
     for (int64_t i = 0; i < bytes; i += width) std::reverse(array.data + i, array.data + i + width);
   }
   if (array.dtype == bool_) {
@@ -211,6 +211,7 @@ NpyParts npy_parts(const Tensor& tensor) {
   if (array.dtype == bfloat16) {
     fail(ErrorKind::type, "npy has no bfloat16 type; convert the tensor to float32 first");
   }
+  require_kind("save", array.dtype, arithmetic);
   std::string text = fmt::format("{{'descr': '{}{}', 'fortran_order': False, 'shape': ({}{}), }}",
                                  itemsize(array.dtype) == 1 ? '|' : '<', type_code(array.dtype),
                                  join(array.shape, [](Size size) { return to_string(size); }),

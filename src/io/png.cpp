@@ -65,13 +65,14 @@ void take_bytes(png_structp png, png_bytep destination, size_t count) {
 }
 
 void append_bytes(png_structp png, png_bytep source, size_t count) {
+  // Neither may an exception cross libpng, nor a longjmp leave a handler.
+  bool has_room = true;
   try {
     static_cast<std::string*>(png_get_io_ptr(png))->append(source, source + count);
-    return;
   } catch (const std::bad_alloc&) {
-    // Neither may an exception cross libpng, nor a longjmp leave a handler.
+    has_room = false;
   }
-  png_error(png, "out of memory");
+  if (!has_room) png_error(png, "out of memory");
 }
 
 /// Asks for 8-bit grey, RGB or RGBA, whatever the file holds.

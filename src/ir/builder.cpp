@@ -35,7 +35,7 @@ Expr Builder::gather(int input, DType dtype, Expr index) {
 
 Expr Builder::constant(DType dtype, const Scalar& value) {
   Instruction instruction{.kind = Kind::constant, .dtype = dtype};
-  write_element(dtype, instruction.bits.data(), value);
+  if (dtype != string) write_element(dtype, instruction.bits.data(), value);
   return add(instruction);
 }
 
@@ -95,7 +95,7 @@ ProgramRef Builder::finish(std::string name, const std::vector<Result>& results)
 Expr compute(Opcode opcode, Expr a, Expr b, Expr c) {
   const DType dtype = (opcode == Opcode::where ? b : a).dtype();
   return a.builder->add({.kind = Kind::compute,
-                         .dtype = info(opcode).gives_bool ? bool_ : dtype,
+                         .dtype = result_of(opcode, dtype),
                          .opcode = opcode,
                          .operands = {a.id, b.id, c.id}});
 }
@@ -105,9 +105,12 @@ Expr cast(Expr x, DType dtype) {
 }
 
 Expr reduce(Opcode opcode, Expr x) {
+  if (opcode == Opcode::add && is_complex(x.dtype())) return complex(sum(real(x)), sum(imag(x)));
   return x.builder->add(
       {.kind = Kind::reduce, .dtype = x.dtype(), .opcode = opcode, .operands = {x.id, -1, -1}});
 }
+
+ProgramRef everlasting(const ProgramRef& program) { return {ProgramRef(), new Program(*program)}; }
 
 const ProgramRef& cast_program(DType from, DType to) {
   constexpr size_t types = all_dtypes.size();
@@ -117,7 +120,7 @@ const ProgramRef& cast_program(DType from, DType to) {
     for (size_t i = 0; i < table->size(); ++i) {
       Builder builder;
       const Expr result = cast(builder.load(0, all_dtypes[i / types]), all_dtypes[i % types]);
-      (*table)[i] = builder.finish(result.id == 0 ? "copy" : "astype", result);
+      (*table)[i] = everlasting(builder.finish(result.id == 0 ? "copy" : "astype", result));
     }
     return table;
   }();

@@ -30,6 +30,7 @@ class Builder {
 
   Expr load(int input, DType dtype);
   Expr gather(int input, DType dtype, Expr index);
+  /// The only constant string is the empty one.
   Expr constant(DType dtype, const Scalar& value);
   Expr position(std::size_t axis);
   Expr count(DType dtype);
@@ -65,6 +66,7 @@ inline Expr operator-(Expr x) { return compute(Opcode::negative, x); }
 inline Expr is_nan(Expr x) { return compute(Opcode::not_equal, x, x); }
 inline Expr sum(Expr x) { return reduce(Opcode::add, x); }
 inline Expr mean(Expr x) { return compute(Opcode::divide, sum(x), x.builder->count(x.dtype())); }
+inline Expr operator~(Expr x) { return compute(Opcode::bitwise_invert, x); }
 
 #define PLAIT_UNARY(name) \
   inline Expr name(Expr x) { return compute(Opcode::name, x); }
@@ -77,6 +79,13 @@ PLAIT_UNARY(log1p)
 PLAIT_UNARY(tanh)
 PLAIT_UNARY(erf)
 PLAIT_UNARY(sigmoid)
+PLAIT_UNARY(sin)
+PLAIT_UNARY(cos)
+PLAIT_UNARY(floor)
+PLAIT_UNARY(trunc)
+PLAIT_UNARY(round)
+PLAIT_UNARY(real)
+PLAIT_UNARY(imag)
 #undef PLAIT_UNARY
 
 #define PLAIT_BINARY(name, opcode)                                           \
@@ -88,10 +97,25 @@ PLAIT_BINARY(operator-, subtract)
 PLAIT_BINARY(operator*, multiply)
 PLAIT_BINARY(operator/, divide)
 PLAIT_BINARY(operator<, less)
+PLAIT_BINARY(operator<=, less_equal)
+PLAIT_BINARY(operator&, bitwise_and)
+PLAIT_BINARY(operator|, bitwise_or)
+PLAIT_BINARY(operator>>, shift_right)
 PLAIT_BINARY(equal, equal)
+PLAIT_BINARY(not_equal, not_equal)
+PLAIT_BINARY(complex, complex)
+PLAIT_BINARY(hypot, hypot)
+PLAIT_BINARY(pow, pow)
+PLAIT_BINARY(copysign, copysign)
 PLAIT_BINARY(maximum, maximum)
 PLAIT_BINARY(minimum, minimum)
 #undef PLAIT_BINARY
+
+/// The absolute value, of a complex number too.
+inline Expr magnitude(Expr x) { return is_complex(x.dtype()) ? hypot(real(x), imag(x)) : abs(x); }
+
+/// A copy that is never destroyed, and so counts no references, over which threads would contend.
+ProgramRef everlasting(const ProgramRef& program);
 
 /// The program that copies its one input.
 const ProgramRef& copy_program(DType dtype);

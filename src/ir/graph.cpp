@@ -26,7 +26,8 @@ Shape bound_symbols(const Node& node) {
 }
 
 bool is_control(const Node& node) {
-  return std::holds_alternative<Cond>(node.op) || std::holds_alternative<ReadSizes>(node.op);
+  return std::holds_alternative<Cond>(node.op) || std::holds_alternative<ReadSizes>(node.op) ||
+         std::holds_alternative<Loop>(node.op) || std::holds_alternative<Format>(node.op);
 }
 
 std::vector<std::vector<const Guard*>> guards_by_stage(const Graph& graph) {

@@ -49,7 +49,7 @@ struct Graph {
 /// The named sizes that get their values when this node runs.
 Shape bound_symbols(const Node& node);
 
-/// Whether it picks a branch or reads sizes. Such nodes cut a graph into stages.
+/// Whether it picks a branch, loops, reads sizes or makes text. Such nodes cut a graph into stages.
 bool is_control(const Node& node);
 
 /// For each stage, the guards whose sizes are first all known there.

@@ -13,7 +13,6 @@ const Summing* summing(const Op& op) {
 Summing* summing(Op& op) { return const_cast<Summing*>(summing(std::as_const(op))); }
 
 std::vector<TensorType> result_types(const Op& op, std::span<const Layout* const> inputs) {
-  using Types = std::vector<TensorType>;
   const auto one = [&](const Shape& shape) { return Types{{inputs[0]->dtype, shape}}; };
   return std::visit(
       Overloaded{
@@ -47,6 +46,14 @@ std::vector<TensorType> result_types(const Op& op, std::span<const Layout* const
           [](const SizeValues& values) { return Types{values.type}; },
           [](const ReadSizes&) { return Types(); },
           [](const Cond& cond) { return cond.results; },
+          [](const Loop& loop) { return loop.results; },
+          [&](const Format&) { return Types{{string, inputs[0]->shape}}; },
+          [&](const Routine& routine) {
+            return std::visit([&](const auto& own) { return own.results(inputs); }, routine);
+          },
+          [&](const Parts& parts) {
+            return Types{{real_type(inputs[0]->dtype), view_shape(parts, inputs[0]->shape)}};
+          },
           [&](const View auto& view) { return one(view_shape(view, inputs[0]->shape)); },
       },
       op);
@@ -75,6 +82,15 @@ void for_each_size(Op& op, const std::function<void(Size&)>& visit) {
                    visit(narrow.stretch.first);
                    visit(narrow.stretch.count);
                  },
+                 [&](Restride& restride) { each(restride.shape); },
+                 [&](Routine& routine) {
+                   std::visit(
+                       [&](auto& own) {
+                         if constexpr (requires { own.count; }) visit(own.count);
+                       },
+                       routine);
+                 },
+                 [&](Loop& loop) { visit(loop.trips); },
                  [&](Conv& conv) { padding(conv.window); },
                  [&](Pool& pool) { padding(pool.window); },
                  [&](SizeValues& values) { each(values.elements); },
@@ -91,6 +107,13 @@ std::string name_of(const Op& op) {
           [](const Reshape&) { return "reshape"; },
           [](const Broadcast&) { return "broadcast_to"; },
           [](const Narrow&) { return "slice"; },
+          [](const Restride&) { return "restride"; },
+          [](const Parts&) { return "parts"; },
+          [](const Routine& routine) {
+            return std::visit([](const auto& own) { return own.name; }, routine);
+          },
+          [](const Loop&) { return "loop"; },
+          [](const Format&) { return "astype"; },
           [](const Concat&) { return "concat"; },
           [](const MatMul&) { return "matmul"; },
           [](const Conv&) { return "conv"; },

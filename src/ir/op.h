@@ -10,16 +10,12 @@
 
 #include "base/array.h"
 #include "ir/program.h"
+#include "ir/routines.h"
 
 namespace plait::ir {
 
 using detail::AxisMask;
 struct Graph;
-
-struct TensorType {
-  DType dtype = float32;
-  Shape shape;
-};
 
 /// Says which elements along one axis of an input a Tile reads at each of its own positions.
 struct AxisMap {
@@ -70,6 +66,20 @@ struct Narrow {
   size_t axis = 0;
   detail::Stretch stretch;
 };
+
+/// Each new axis walks along old ones, as a diagonal or a sliding window does.
+struct Restride {
+  struct Step {
+    size_t new_axis;
+    size_t old_axis;
+    int64_t length;
+  };
+  Shape shape;
+  detail::SmallVector<Step, 6> steps;
+  bool repeats = false;  ///< whether two indices may reach one element
+};
+/// Complex numbers as real ones, with a last axis of their two parts.
+struct Parts {};
 
 struct Concat {
   size_t axis = 0;
@@ -122,8 +132,22 @@ struct Cond {
   std::vector<OpenSize> open_sizes;
 };
 
-using Op = std::variant<Tile, Permute, Reshape, Broadcast, Narrow, Concat, MatMul, Conv, Pool,
-                        SizeValues, ReadSizes, Cond>;
+/// Runs a graph again and again. Its inputs are whether to start, the carried values, and what the
+/// body captures. The body takes the trip's number and then the same but the first. It gives
+/// whether to go on, the carried values, and values to stack along a new first axis.
+struct Loop {
+  std::shared_ptr<const Graph> body;
+  size_t carried = 0;
+  /// The most trips. A loop that stacks values makes just this many.
+  Size trips;
+  std::vector<TensorType> results;
+};
+
+/// Numbers as strings. New text needs an owner, so this runs between plans, as control flow does.
+struct Format {};
+
+using Op = std::variant<Tile, Permute, Reshape, Broadcast, Narrow, Restride, Parts, Concat, MatMul,
+                        Conv, Pool, Routine, SizeValues, ReadSizes, Cond, Loop, Format>;
 
 template <class... Cases>
 struct Overloaded : Cases... {

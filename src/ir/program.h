@@ -34,7 +34,7 @@ struct Instruction {
   int input = 0;
   /// Earlier instructions, or -1.
   std::array<int, 3> operands = {-1, -1, -1};
-  alignas(8) std::array<std::byte, 8> bits = {};
+  alignas(8) std::array<std::byte, widest_element> bits = {};
 
   bool reads_input() const { return kind == Kind::load || kind == Kind::gather; }
   bool is(Opcode wanted) const { return kind == Kind::compute && opcode == wanted; }

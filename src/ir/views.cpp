@@ -6,6 +6,11 @@ bool is_view(const Op& op) {
   return std::visit([]<class T>(const T&) { return View<T>; }, op);
 }
 
+bool repeats_elements(const Op& view) {
+  const auto* restride = std::get_if<Restride>(&view);
+  return restride != nullptr ? restride->repeats : std::holds_alternative<Broadcast>(view);
+}
+
 bool take_view(const Permute& op, Layout& layout, int64_t& /*offset*/) {
   layout.shape = view_shape(op, layout.shape);
   layout.strides = detail::permuted(layout.strides, op.order);
@@ -57,6 +62,24 @@ bool take_view(const Narrow& op, Layout& layout, int64_t& offset) {
   if (count > 0) offset += int64_t{op.stretch.first} * stride * itemsize(layout.dtype);
   if (count > 1) stride *= op.stretch.step;
   layout.shape[op.axis] = count;
+  return true;
+}
+
+bool take_view(const Restride& op, Layout& layout, int64_t& /*offset*/) {
+  Ints strides(op.shape.size(), 0);
+  for (const auto& [new_axis, old_axis, length] : op.steps) {
+    if (op.shape[new_axis] > 1) strides[new_axis] += length * layout.strides[old_axis];
+  }
+  layout.shape = op.shape;
+  layout.strides = std::move(strides);
+  return true;
+}
+
+bool take_view(const Parts& /*op*/, Layout& layout, int64_t& /*offset*/) {
+  layout.dtype = real_type(layout.dtype);
+  for (int64_t& stride : layout.strides) stride *= 2;
+  layout.shape.push_back(2);
+  layout.strides.push_back(1);
   return true;
 }
 

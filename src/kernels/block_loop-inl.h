@@ -40,7 +40,10 @@ class RowReader {
     }
   }
   HWY_INLINE hn::Vec<D> next() { return hn::LoadU(D(), std::exchange(next_, next_ + step_)); }
-  HWY_INLINE hn::Vec<D> last(size_t count) const { return hn::LoadN(D(), next_, count); }
+  /// The spare lanes repeat a real element, so that they never send an op down its slow path.
+  HWY_INLINE hn::Vec<D> last(size_t count) const {
+    return hn::LoadNOr(hn::Set(D(), *next_), D(), next_, count);
+  }
 
  private:
   const T* next_;
@@ -84,11 +87,6 @@ void map_vectors(const Block* blocks, int64_t rows, int64_t columns) {
   map_rows<Op, Result, Operands...>(blocks, rows, columns, std::index_sequence_for<Operands...>());
 }
 
-template <class T>
-HWY_INLINE T& element(const Block& block, int64_t row, int64_t column) {
-  return *reinterpret_cast<T*>(block.data + row * block.row_stride + column * block.column_stride);
-}
-
 /// A BlockKernel from `Op::scalar(operands...)`, for what has no vector form.
 template <class Op, class Result, class Operand, int Count>
 void map_scalars(const Block* blocks, int64_t rows, int64_t columns) {
@@ -104,6 +102,31 @@ void map_scalars(const Block* blocks, int64_t rows, int64_t columns) {
     }
   }
 }
+
+template <class Op, class T, size_t... I>
+HWY_NOINLINE void mend_lanes(T* lanes, size_t count, std::index_sequence<I...> /*operands*/) {
+  for (size_t i = 0; i < count; ++i) {
+    if (lanes[i] != lanes[i]) lanes[i] = Op::scalar(lanes[(I + 1) * count + i]...);
+  }
+}
+
+/// For a float op whose vector form gives NaN wherever it is not sure. Those lanes, which hold rare
+/// arguments such as huge ones, get the scalar form's answer.
+template <class Op>
+struct Mended {
+  template <class D, class... V>
+  static HWY_INLINE hn::Vec<D> vector(D d, V... operands) {
+    const hn::Vec<D> result = Op::vector(d, operands...);
+    if (HWY_LIKELY(hn::AllFalse(d, hn::IsNaN(result)))) return result;
+    constexpr size_t count = hn::MaxLanes(D());
+    HWY_ALIGN hn::TFromD<D> lanes[(sizeof...(V) + 1) * count];
+    size_t at = 0;
+    hn::StoreU(result, d, lanes);
+    (hn::StoreU(operands, d, lanes + (at += count)), ...);
+    mend_lanes<Op>(lanes, count, std::index_sequence_for<V...>());
+    return hn::LoadU(d, lanes);
+  }
+};
 
 /// Bools as a mask for the lanes of `d`.
 template <class D, class V>
@@ -128,7 +151,7 @@ HWY_INLINE auto to_bools(D /*d*/, hn::Mask<D> mask) {
   }
 }
 
-/// Calls `Pick::template kernel<T>(arguments...)` with the C++ type of a register type.
+/// Calls `Pick::template kernel<T>(arguments...)` with the C++ type of a real register type.
 template <class Pick, class... Arguments>
 BlockKernel for_register_type(DType dtype, Arguments... arguments) {
   switch (dtype) {

@@ -19,33 +19,41 @@ struct Block {
   int64_t column_stride;
 };
 
+template <class T>
+[[gnu::always_inline]] inline T& element(const Block& block, int64_t row, int64_t column) {
+  return *reinterpret_cast<T*>(block.data + row * block.row_stride + column * block.column_stride);
+}
+
 /// `blocks[0]` is the result, and the operands follow. Unless a kernel says otherwise, the
 /// result's columns are adjacent, and an operand's are adjacent or have a stride of 0.
 using BlockKernel = void (*)(const Block* blocks, int64_t rows, int64_t columns);
 
-/// The type in which arithmetic on `dtype` is done. Kernels exist only for these.
+/// The type in which arithmetic on `dtype` is done.
 constexpr DType register_type(DType dtype) {
   if (dtype == float16 || dtype == bfloat16) return float32;
   if (dtype == uint32) return int64;
   return is_integer(dtype) && itemsize(dtype) < 4 ? int32 : dtype;
 }
 
-/// `dtype` is a register type that the opcode accepts. For `where`, it is that of the choices.
+/// For `where`, `dtype` is that of the choices. Each register type that the opcode accepts has a
+/// kernel. A narrower type has one only for the cheapest opcodes; else this is null.
 BlockKernel elementwise_kernel(Opcode opcode, DType dtype);
 
 /// Null unless the cast takes one step, as it does between two register types and between a type
-/// and its register type. A float saturates in an integer type, and an integer wraps around.
+/// and its register type; complex numbers go by way of their parts' type. A float saturates in an
+/// integer type, and an integer wraps around.
 BlockKernel cast_kernel(DType from, DType to);
 
 /// The next type on the way from one type to another.
 inline DType next_cast(DType from, DType to) {
   if (cast_kernel(from, to) != nullptr) return to;
-  return register_type(from) != from ? register_type(from) : register_type(to);
+  if (register_type(from) != from) return register_type(from);
+  return is_complex(from) ? real_type(from) : register_type(real_type(to));
 }
 
-/// Folds with add, multiply, maximum or minimum, pairwise. Folding the columns leaves one element
-/// in each of the result's rows; folding the rows leaves one row. The operand's columns are
-/// adjacent.
+/// Folds a register type with add, multiply, maximum or minimum, pairwise. Folding the columns
+/// leaves one element in each of the result's rows; folding the rows leaves one row. The operand's
+/// columns are adjacent.
 BlockKernel reduce_kernel(Opcode opcode, DType dtype, bool fold_columns);
 
 struct MoveKernels {

@@ -9,6 +9,7 @@
 #include <limits>
 
 #include "kernels/block_loop-inl.h"
+#include "kernels/families.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace plait::kernels::HWY_NAMESPACE {
@@ -175,7 +176,11 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace plait::kernels {
 
-BlockKernel cast_kernel(DType from, DType to) { return PLAIT_DISPATCH(find_cast)(from, to); }
+BlockKernel cast_kernel(DType from, DType to) {
+  if (from == string) return parse_kernel(to);
+  if (is_complex(from) || is_complex(to)) return complex_cast_kernel(from, to);
+  return PLAIT_DISPATCH(find_cast)(from, to);
+}
 
 }  // namespace plait::kernels
 #endif

@@ -149,7 +149,7 @@ struct Move {
         if (run == 1) {
           *to = *from;
         } else {
-          copy_row(to, 1, from, blocks[1].column_stride / width, run);
+          copy_row(to, blocks[0].column_stride / width, from, blocks[1].column_stride / width, run);
         }
       }
     }
@@ -165,8 +165,45 @@ struct Move {
   static constexpr MoveKernels kernels = {copy, gather, lookup};
 };
 
+/// No vector has lanes of 16 bytes, so such elements move as two halves.
+struct MoveHalves {
+  using Half = Move<std::uint64_t>;
+
+  template <size_t Count>
+  static std::array<Block, Count> second_halves(const Block* blocks) {
+    std::array<Block, Count> moved;
+    std::copy_n(blocks, Count, moved.begin());
+    moved[0].data += Half::width;
+    moved[1].data += Half::width;
+    return moved;
+  }
+
+  static void copy(const Block* blocks, int64_t rows, int64_t columns) {
+    if (blocks[0].column_stride == 16 && blocks[1].column_stride == 16) {
+      return Half::copy_rows({blocks[0].data, blocks[0].row_stride, 8},
+                             {blocks[1].data, blocks[1].row_stride, 8}, rows, 2 * columns);
+    }
+    Half::copy(blocks, rows, columns);
+    Half::copy(second_halves<2>(blocks).data(), rows, columns);
+  }
+
+  static bool gather(const Block* blocks, int64_t rows, int64_t columns, int64_t count,
+                     int64_t stride, int64_t& bad_index) {
+    return Half::gather(blocks, rows, columns, count, stride, bad_index) &&
+           Half::gather(second_halves<3>(blocks).data(), rows, columns, count, stride, bad_index);
+  }
+
+  static void lookup(std::byte* result, const std::byte* source, const int64_t* offsets,
+                     int64_t count) {
+    for (int64_t i = 0; i < count; ++i) std::memcpy(result + i * 16, source + offsets[i], 16);
+  }
+
+  static constexpr MoveKernels kernels = {copy, gather, lookup};
+};
+
 const MoveKernels& find_move(int64_t width) {
   switch (width) {
+    case 16: return MoveHalves::kernels;
     case 1: return Move<std::uint8_t>::kernels;
     case 2: return Move<std::uint16_t>::kernels;
     case 4: return Move<std::uint32_t>::kernels;

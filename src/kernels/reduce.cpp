@@ -6,6 +6,7 @@
 #include <hwy/foreach_target.h>
 
 #include "kernels/block_loop-inl.h"
+#include "kernels/families.h"
 #include "kernels/float_math-inl.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -148,6 +149,7 @@ HWY_AFTER_NAMESPACE();
 namespace plait::kernels {
 
 BlockKernel reduce_kernel(Opcode opcode, DType dtype, bool fold_columns) {
+  if (is_complex(dtype)) return complex_product_kernel(dtype, fold_columns);
   return PLAIT_DISPATCH(find_reduce)(opcode, dtype, fold_columns);
 }
 

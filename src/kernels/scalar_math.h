@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cmath>
+#include <numbers>
 #include <type_traits>
 
 namespace plait::kernels {
@@ -55,23 +56,28 @@ T floored_quotient(T a, T b) {
   }
 }
 
-/// A negative power of an integer is truncated, as in PyTorch.
-template <class T>
-T power(T base, T exponent) {
-  if constexpr (std::is_floating_point_v<T>) {
-    return std::pow(base, exponent);
-  } else {
-    if constexpr (std::is_signed_v<T>) {
-      if (exponent < 0 && base != 1 && base != -1) return 0;
-    }
-    using Bits = std::make_unsigned_t<T>;
-    Bits result = 1;
-    auto factor = static_cast<Bits>(base);
-    for (auto rest = static_cast<Bits>(exponent); rest != 0; rest >>= 1, factor *= factor) {
-      if ((rest & 1) != 0) result *= factor;
-    }
-    return static_cast<T>(result);
-  }
+/// `std::lgamma` writes a global, which threads must not.
+inline double log_gamma(double x) {
+  int sign = 0;
+  return lgamma_r(x, &sign);
+}
+
+/// Of the asymptotic series of the digamma function, in inverse squares.
+constexpr double digamma_term(int n) {
+  constexpr double terms[] = {1.0 / 12,  -1.0 / 120,     1.0 / 252, -1.0 / 240,
+                              1.0 / 132, -691.0 / 32760, 1.0 / 12};
+  return terms[n];
+}
+
+inline double digamma(double x) {
+  constexpr double pi = std::numbers::pi;
+  if (x < 0)
+    return x == std::floor(x) ? NAN : digamma(1 - x) - pi / std::tan(pi * (x - std::round(x)));
+  double steps = 0;
+  while (x < 10) steps += 1 / x++;
+  double tail = 0;
+  for (int n = 6; n >= 0; --n) tail = (tail + digamma_term(n)) / (x * x);
+  return std::log(x) - 0.5 / x - tail - steps;
 }
 
 }  // namespace plait::kernels

@@ -12,35 +12,35 @@
 namespace plait {
 namespace {
 
-/// A runner, and the model's limit on threads, for the length of one call.
+/// A run's memory, and the model's limit on threads, for the length of one call.
 class Call {
  public:
   explicit Call(Model::State& model)
-      : model_(model), runner_(model.borrow_runner()), limit_(model.options.threads) {}
+      : model_(model), memory_(model.borrow_memory()), limit_(model.options.threads) {}
   Call(const Call&) = delete;
   Call& operator=(const Call&) = delete;
-  ~Call() { model_.give_back(std::move(runner_)); }
+  ~Call() { model_.give_back(std::move(memory_)); }
 
   /// The inputs, in order, go here.
-  std::vector<const Tensor*>& tensors() { return runner_->tensors; }
+  std::vector<const Tensor*>& tensors() { return memory_->tensors; }
 
   NamedTensors run() {
     NamedTensors named;
     const auto add = [&](Tensor result) {
       named.add(model_.outputs[named.size()].name, std::move(result));
     };
-    if (Recording::current() != nullptr && std::ranges::any_of(tensors(), &Tensor::is_recorded)) {
+    if (Recording::current() != nullptr) {
       std::vector<Tensor> inputs;
       for (const Tensor* input : tensors()) inputs.push_back(*input);
       for (const Tensor& result :
            compiler::inline_graph(*model_.graph, inputs, bind_inputs(model_.inputs, tensors())))
-        add(result);
+        add(detached(result));
       return named;
     }
     const Bindings sizes = take_inputs();
     execute(sizes,
             [](size_t /*index*/, const Layout& type) { return allocate(type.dtype, type.shape); });
-    for (Array& result : runner_->outputs) add(Tensor(std::move(result)));
+    for (Array& result : memory_->outputs) add(Tensor(std::move(result)));
     return named;
   }
 
@@ -50,21 +50,21 @@ class Call {
     execute(sizes, [this](size_t index, const Layout& type) { return memory_for(index, type); });
     for (size_t i = 0; i < tensors().size(); ++i) {
       const Array& target = tensors()[i]->array();
-      if (runner_->outputs[i].data != target.data) copy_elements(runner_->outputs[i], target);
+      if (memory_->outputs[i].data != target.data) copy_elements(memory_->outputs[i], target);
     }
   }
 
  private:
   Bindings take_inputs() {
     Bindings sizes = bind_inputs(model_.inputs, tensors());
-    runner_->inputs.clear();
-    for (const Tensor* input : tensors()) runner_->inputs.push_back(&input->elements("run"));
+    memory_->inputs.clear();
+    for (const Tensor* input : tensors()) memory_->inputs.push_back(&input->elements("run"));
     return sizes;
   }
 
   void execute(const Bindings& sizes, const compiler::Executable::OutputMaker& make_output) {
-    model_.executable().run(runner_->inputs, sizes, runner_->workspace, make_output,
-                            runner_->outputs);
+    model_.executable().run(memory_->inputs, sizes, memory_->workspace, make_output,
+                            memory_->outputs);
   }
 
   /// The caller's own tensor, if the plan can write there as it goes.
@@ -78,7 +78,7 @@ class Call {
     }
     if (target.read_only) fail(ErrorKind::value, "output {} is read-only", quote(name));
     const auto overlaps = [&](const Array* other) { return may_overlap(*other, target); };
-    bool is_apart = is_contiguous(target) && std::ranges::none_of(runner_->inputs, overlaps);
+    bool is_apart = is_contiguous(target) && std::ranges::none_of(memory_->inputs, overlaps);
     for (size_t other = 0; other < tensors().size(); ++other) {
       is_apart = is_apart && (other == index || !overlaps(&tensors()[other]->elements("run")));
     }
@@ -86,7 +86,7 @@ class Call {
   }
 
   Model::State& model_;
-  std::unique_ptr<Runner> runner_;
+  std::unique_ptr<RunMemory> memory_;
   ThreadLimit limit_;
 };
 

@@ -17,18 +17,18 @@ const compiler::Executable& Model::State::executable() {
   return *executable_;
 }
 
-std::unique_ptr<Runner> Model::State::borrow_runner() {
-  const std::lock_guard lock(runners_mutex_);
-  if (idle_runners_.empty()) return std::make_unique<Runner>();
-  std::unique_ptr<Runner> runner = std::move(idle_runners_.back());
-  idle_runners_.pop_back();
-  return runner;
+std::unique_ptr<RunMemory> Model::State::borrow_memory() {
+  const std::lock_guard lock(idle_mutex_);
+  if (idle_memory_.empty()) return std::make_unique<RunMemory>();
+  std::unique_ptr<RunMemory> memory = std::move(idle_memory_.back());
+  idle_memory_.pop_back();
+  return memory;
 }
 
-void Model::State::give_back(std::unique_ptr<Runner> runner) {
-  runner->outputs.clear();
-  const std::lock_guard lock(runners_mutex_);
-  idle_runners_.push_back(std::move(runner));
+void Model::State::give_back(std::unique_ptr<RunMemory> memory) {
+  memory->outputs.clear();
+  const std::lock_guard lock(idle_mutex_);
+  idle_memory_.push_back(std::move(memory));
 }
 
 }  // namespace plait

@@ -11,7 +11,7 @@
 namespace plait {
 
 /// One run's memory. A Model lends them out, so any number of threads can run it at once.
-struct Runner {
+struct RunMemory {
   compiler::Workspace workspace;
   std::vector<const Tensor*> tensors;
   std::vector<const Array*> inputs;
@@ -28,15 +28,15 @@ struct Model::State {
   /// Made on first use.
   const compiler::Executable& executable();
 
-  std::unique_ptr<Runner> borrow_runner();
-  void give_back(std::unique_ptr<Runner> runner);
+  std::unique_ptr<RunMemory> borrow_memory();
+  void give_back(std::unique_ptr<RunMemory> memory);
 
  private:
   std::atomic<bool> compiled_ = false;
   compiler::Executable::Shared shared_;
   std::unique_ptr<compiler::Executable> executable_;
-  std::mutex runners_mutex_;
-  std::vector<std::unique_ptr<Runner>> idle_runners_;
+  ForkSafeMutex idle_mutex_;
+  std::vector<std::unique_ptr<RunMemory>> idle_memory_;
 };
 
 }  // namespace plait

@@ -3,8 +3,8 @@
 
 #include <plait/control.h>
 #include <plait/creation.h>
-#include <plait/elementwise.h>
 #include <plait/nn.h>
+#include <plait/operators.h>
 #include <plait/products.h>
 
 #include <functional>

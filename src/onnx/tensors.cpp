@@ -90,7 +90,7 @@ DType dtype_from_code(int64_t code) {
   const bool is_known = code >= 0 && code < std::ssize(type_names);
   const std::string name = is_known ? std::string(type_names[code]) : std::to_string(code);
   for (const DType dtype : all_dtypes) {
-    if (to_string(dtype) == name) return dtype;
+    if (to_string(dtype) == name && is_among(dtype, truths_and_reals)) return dtype;
   }
   fail(ErrorKind::unsupported, "the element type {} is not supported", name);
 }

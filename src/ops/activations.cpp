@@ -4,7 +4,7 @@
 #include <numbers>
 
 #include "ops/compose.h"
-#include "ops/elementwise.h"
+#include "ops/formula.h"
 
 namespace plait::nn {
 namespace {
@@ -27,15 +27,14 @@ ir::AxisMask softmax_axis(const char* op, const Tensor& input, int64_t axis) {
 }  // namespace
 
 Tensor relu(const Tensor& input) {
-  const ir::ProgramRef& program = cached_program(input.dtype(), [&](ir::Builder& builder) {
-    return builder.finish("relu", maximum(builder.load(0, input.dtype()), 0));
-  });
-  return apply_program("relu", program, {&input});
+  static constinit Formula formula{"relu", truths_and_reals,
+                                   [](Terms x) { return maximum(x[0], 0); }};
+  return formula({input});
 }
 
 Tensor relu6(const Tensor& input) { return clip(input, 0, 6); }
 
-Tensor sigmoid(const Tensor& input) { return apply_opcode(Opcode::sigmoid, input); }
+Tensor sigmoid(const Tensor& input) { return opcode_formula<Opcode::sigmoid>({input}); }
 
 Tensor silu(const Tensor& input) {
   return compose({"silu"}, [](Expr x) { return x * sigmoid(x); }, input);
@@ -58,7 +57,7 @@ Tensor softsign(const Tensor& input) {
 }
 
 Tensor leaky_relu(const Tensor& input, double negative_slope) {
-  return apply_opcode(Opcode::prelu, input, negative_slope);
+  return opcode_formula<Opcode::prelu>({input, negative_slope});
 }
 
 Tensor prelu(const Tensor& input, const Tensor& weight) {
@@ -66,9 +65,8 @@ Tensor prelu(const Tensor& input, const Tensor& weight) {
   const Size channels = input.ndim() >= 2 ? input.shape(1) : Size(1);
   detail::require(detail::Relation::broadcasts_to, weight.size(), channels,
                   {"prelu", "one slope, or one for each channel", &input.shape(), &weight.shape()});
-  return apply_opcode(
-      Opcode::prelu, input,
-      input.ndim() >= 2 ? along_axis(weight, input.ndim() - 2) : reshape(weight, {}));
+  return opcode_formula<Opcode::prelu>(
+      {input, input.ndim() >= 2 ? along_axis(weight, input.ndim() - 2) : reshape(weight, {})});
 }
 
 Tensor elu(const Tensor& input, double alpha) {

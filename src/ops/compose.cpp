@@ -6,9 +6,15 @@
 
 namespace plait {
 
-Tensor apply_program(const char* op, const ir::ProgramRef& program,
-                     std::initializer_list<const Tensor*> inputs, ir::AxisMask reduced) {
-  ir::Op node = ir::Tile{program, (*inputs.begin())->shape(), reduced};
+const ir::ProgramRef& fill_slot(ProgramSlot& slot, const ir::ProgramRef& program) {
+  const ir::ProgramRef* first = nullptr;
+  auto fresh = std::make_unique<const ir::ProgramRef>(ir::everlasting(program));
+  return slot.compare_exchange_strong(first, fresh.get()) ? *fresh.release() : *first;
+}
+
+Tensor apply_program(const char* op, const ir::ProgramRef& program, Inputs inputs,
+                     ir::AxisMask reduced) {
+  ir::Op node(std::in_place_type<ir::Tile>, program, inputs[0]->shape(), reduced);
   Shape& domain = std::get<ir::Tile>(node).domain;
   for (const Tensor* input : inputs) {
     if (input->ndim() > 0 && !same(input->shape(), domain)) {
@@ -23,6 +29,25 @@ Tensor as_tensor(const char* op, const Operand& operand, DType dtype) {
   if (tensor == nullptr) return asarray(operand.scalar(), dtype);
   require_defined(op, *tensor);
   return astype(*tensor, dtype);
+}
+
+Tensor as_tensor(const char* op, const Operand& operand) {
+  const Tensor* tensor = operand.tensor();
+  return as_tensor(op, operand,
+                   tensor != nullptr ? tensor->dtype() : default_type(operand.scalar()));
+}
+
+Tensor shrunk(Tensor kept, ir::AxisMask axes, bool keepdims) {
+  if (keepdims) return kept;
+  if (kept.is_recorded())
+    return apply_view(ir::Reshape{detail::reduced_shape(kept.shape(), axes, false)}, kept);
+  Array& array = kept.own_array();
+  for (size_t axis = array.rank(); axis-- > 0;) {
+    if (!detail::has_axis(axes, axis)) continue;
+    array.shape.erase(axis);
+    array.strides.erase(axis);
+  }
+  return kept;
 }
 
 Tensor along_axis(const Tensor& vector, size_t trailing) {

@@ -6,21 +6,6 @@
 namespace plait {
 namespace {
 
-/// Deeper nesting than this would risk the stack in the passes and the executor, which recurse.
-constexpr int deepest_nesting = 64;
-thread_local int nesting = 0;
-
-struct Nested {
-  Nested() {
-    if (nesting == deepest_nesting)
-      fail(ErrorKind::unsupported, "cond: branches nest more than {} deep", deepest_nesting);
-    ++nesting;
-  }
-  Nested(const Nested&) = delete;
-  Nested& operator=(const Nested&) = delete;
-  ~Nested() { --nesting; }
-};
-
 void merge_result_types(ir::Cond& op) {
   const ir::Graph& first = *op.branches[0];
   const ir::Graph& second = *op.branches[1];
@@ -52,9 +37,13 @@ NamedTensors cond(const Tensor& predicate, const TensorFunction& if_true,
   require_defined("cond", predicate);
   detail::require_equal(predicate.size(), 1,
                         {"cond", "a predicate with one element", &predicate.shape()});
-  const Nested depth;
   if (!predicate.is_recorded() || Recording::current() == nullptr) {
-    return (predicate.item<bool>() ? if_true : if_false)(operands);
+    // A recorded branch gives new tensors, so this does too.
+    std::vector<NamedTensors::Entry> results;
+    for (const auto& entry : (predicate.item<bool>() ? if_true : if_false)(operands))
+      results.push_back(entry);
+    for (auto& [name, result] : results) result = detached(std::move(result));
+    return NamedTensors(std::move(results));
   }
 
   ir::Cond op;

@@ -1,40 +1,63 @@
+// Filled tensors and ranges.
 #include <plait/creation.h>
+#include <plait/operators.h>
 
+#include <algorithm>
 #include <cmath>
 
 #include "base/fail.h"
-#include "ops/compose.h"
+#include "ops/operands.h"
 #include "tensor/recording.h"
-#include "tensor/size_folding.h"
 
 namespace plait {
 namespace {
 
-DType default_type(const Scalar& value) {
-  return value.dtype() == float64 ? float32 : value.dtype();
+/// `make(shape)` in this order. A column-major tensor is the transpose of a row-major one.
+template <class Make>
+Tensor laid_out(const Shape& shape, Order order, Make make) {
+  if (order == Order::C) return make(shape);
+  const Ints reversed = column_major_order(shape.size());
+  return permute_dims(make(detail::permuted(shape, reversed)), reversed);
 }
 
-bool fits(const Scalar& value, DType dtype) {
-  if (value.dtype() == uint64) return dtype == uint64;
-  if (dtype == int64 || dtype == uint64) return dtype == int64 || value.as<int64_t>() >= 0;
-  return value.as<int64_t>() >= lowest_value(dtype).as<int64_t>() &&
-         value.as<int64_t>() <= highest_value(dtype).as<int64_t>();
-}
-
-Layout strided_layout(DType dtype, const Shape& shape, const Ints& strides) {
-  detail::require_valid("wrap", shape);
-  byte_count(dtype, shape);
-  if (strides.empty()) return dense_layout(dtype, shape);
-  if (strides.size() != shape.size()) {
-    fail(ErrorKind::value, "wrap: expected one stride for each axis of {}, but got {}", shape,
-         strides);
-  }
-  return {dtype, shape, strides};
+/// What `linspace` gives, or `base` to those powers, worked out in 64 bits.
+template <bool powers>
+Tensor spaced(const char* op, const Scalar& start, const Scalar& stop, Size num, bool endpoint,
+              double base, std::optional<DType> dtype) {
+  detail::require_valid(op, {num});
+  const bool has_complex = start.dtype() == complex128 || stop.dtype() == complex128;
+  const DType result = dtype.value_or(has_complex ? complex64 : float32);
+  require_kind(op, result, has_complex ? complexes : numbers);
+  const DType wide = is_complex(result) ? complex128 : float64;
+  const auto& program = cached_program(result, [&](ir::Builder& builder) {
+    const ir::Expr first = builder.load(0, wide);
+    const ir::Expr last = builder.load(1, wide);
+    const ir::Expr position = cast(builder.position(0), wide);
+    const ir::Expr steps = builder.load(2, wide);
+    ir::Expr value =
+        where(equal(position, steps), last, first + position * ((last - first) / steps));
+    value = where(equal(position, 0), first, value);
+    if (powers) value = pow(builder.load(3, wide), value);
+    return builder.finish(op, cast(!powers && is_integer(result) ? floor(value) : value, result));
+  });
+  const Tensor inputs[] = {asarray(start, wide), asarray(stop, wide),
+                           asarray(larger(num - (endpoint ? 1 : 0), 1), wide), asarray(base, wide)};
+  return apply(ir::Tile{program, {num}}, pointers_to(inputs));
 }
 
 Size arange_count(const Scalar& start, const Scalar& stop, const Scalar& step, bool integers) {
   if (integers) {
     const Size stride = step.size();
+    if (!start.is_symbolic() && !stop.is_symbolic() && !step.is_symbolic()) {
+      detail::require(!stride.is(0), {"arange", "a step that is not zero"});
+      // The distance between two 64-bit integers needs 65 bits.
+      const auto wide = [](const Scalar& value) -> __int128 {
+        return value.dtype() == uint64 ? __int128{value.as<std::uint64_t>()} : value.as<int64_t>();
+      };
+      const __int128 count =
+          (wide(stop) - wide(start) + wide(step) - (wide(step) > 0 ? 1 : -1)) / wide(step);
+      return static_cast<int64_t>(std::clamp<__int128>(count, 0, INT64_MAX));
+    }
     detail::require_at_least(larger(stride, -stride), 1, {"arange", "a step that is not zero"});
     return larger(-((start.size() - stop.size()) / stride), 0);
   }
@@ -48,27 +71,56 @@ Size arange_count(const Scalar& start, const Scalar& stop, const Scalar& step, b
 
 }  // namespace
 
-Tensor empty(const Shape& shape, DType dtype) {
-  if (!is_static(shape)) return zeros(shape, dtype);
+Tensor empty(const Shape& shape, DType dtype, Order order) {
+  if (!is_static(shape)) return zeros(shape, dtype, order);
   detail::require_valid("empty", shape);
-  return Tensor(allocate(dtype, shape));
+  return laid_out(shape, order, [&](const Shape& own) { return Tensor(allocate(dtype, own)); });
 }
 
-Tensor zeros(const Shape& shape, DType dtype) { return full(shape, 0, dtype); }
-Tensor ones(const Shape& shape, DType dtype) { return full(shape, 1, dtype); }
+Tensor zeros(const Shape& shape, DType dtype, Order order) {
+  return full(shape, zero_of(dtype), dtype, order);
+}
+Tensor ones(const Shape& shape, DType dtype, Order order) { return full(shape, 1, dtype, order); }
 
-Tensor full(const Shape& shape, const Scalar& fill_value, std::optional<DType> dtype) {
+Tensor full(const Shape& shape, const Operand& fill_value, std::optional<DType> dtype,
+            Order order) {
   detail::require_valid("full", shape);
-  const Tensor value = asarray(fill_value, dtype);
-  return apply(ir::Tile{ir::copy_program(value.dtype()), shape}, {&value});
+  const Tensor value =
+      dtype ? as_tensor("full", fill_value, *dtype) : as_tensor("full", fill_value);
+  return copy(broadcast_to(value, shape), order);
 }
 
-Tensor zeros_like(const Tensor& x, std::optional<DType> dtype) {
-  return zeros(x.shape(), dtype.value_or(x.dtype()));
+Tensor empty_like(const Tensor& x, std::optional<DType> dtype, Order order) {
+  return x.is_recorded() ? zeros_like(x, dtype, order)
+                         : empty(x.elements("empty_like").shape, dtype.value_or(x.dtype()), order);
 }
 
-Tensor ones_like(const Tensor& x, std::optional<DType> dtype) {
-  return ones(x.shape(), dtype.value_or(x.dtype()));
+Tensor zeros_like(const Tensor& x, std::optional<DType> dtype, Order order) {
+  return full_like(x, zero_of(dtype.value_or(x.dtype())), dtype, order);
+}
+
+Tensor ones_like(const Tensor& x, std::optional<DType> dtype, Order order) {
+  return full_like(x, 1, dtype, order);
+}
+
+Tensor full_like(const Tensor& x, const Operand& fill_value, std::optional<DType> dtype,
+                 Order order) {
+  require_defined("full_like", x);
+  Tensor value = as_tensor("full_like", fill_value, dtype.value_or(x.dtype()));
+  // The result is recorded if `x` is, so that recorded values can be written into it.
+  if (x.is_recorded() && Recording::current() != nullptr)
+    value = Recording::current()->detached(value);
+  return full(x.shape(), value, {}, order);
+}
+
+Tensor eye(Size n_rows, std::optional<Size> n_cols, Size k, DType dtype, Order order) {
+  require_kind("eye", dtype, arithmetic);
+  const Shape shape = {n_rows, n_cols.value_or(n_rows)};
+  detail::require_valid("eye", shape);
+  const Tensor rows = expand_dims(arange(n_rows), 1);
+  const Tensor columns = arange(shape[1]) - k;
+  return order == Order::C ? astype(rows == columns, dtype)
+                           : copy(astype(rows == columns, dtype), order);
 }
 
 Tensor arange(const Scalar& start, const Scalar& stop, const Scalar& step,
@@ -77,80 +129,40 @@ Tensor arange(const Scalar& start, const Scalar& stop, const Scalar& step,
       start.dtype() != float64 && stop.dtype() != float64 && step.dtype() != float64;
   const DType wide = integers ? int64 : float64;
   const DType result = dtype.value_or(integers ? int64 : float32);
+  require_kind("arange", result, arithmetic);
   const size_t key = 2 * static_cast<size_t>(result) + (integers ? 1 : 0);
   const auto& program = cached_program<2 * all_dtypes.size()>(key, [&](ir::Builder& builder) {
     const ir::Expr value =
         cast(builder.position(0), wide) * builder.load(1, wide) + builder.load(0, wide);
     return builder.finish("arange", cast(value, result));
   });
-  const Tensor first = asarray(start, wide);
-  const Tensor stride = asarray(step, wide);
+  const Tensor first = as_tensor("arange", asarray(start, integers ? start.dtype() : wide), wide);
+  const Tensor stride = as_tensor("arange", asarray(step, integers ? step.dtype() : wide), wide);
   return apply(ir::Tile{program, {arange_count(start, stop, step, integers)}}, {&first, &stride});
 }
 
 Tensor arange(const Scalar& stop, std::optional<DType> dtype) { return arange(0, stop, 1, dtype); }
 
-Tensor wrap(Borrowed memory) {
-  // First, so that the memory is released if it is refused.
-  detail::StorageRef storage = foreign_storage(std::move(memory.release));
-  const Layout layout = strided_layout(memory.dtype, memory.shape, memory.strides);
-  byte_range(layout);
-  auto* const data = static_cast<std::byte*>(const_cast<void*>(memory.data));
-  if (!is_empty(layout)) {
-    if (data == nullptr) fail(ErrorKind::value, "wrap: the pointer is null");
-    if (reinterpret_cast<std::uintptr_t>(data) % itemsize(memory.dtype) != 0) {
-      fail(ErrorKind::value, "wrap: {} elements must lie at a multiple of {} bytes", memory.dtype,
-           itemsize(memory.dtype));
-    }
-  }
-  // Elements that several indices share cannot be written in any sensible order.
-  bool repeats = false;
-  for (size_t axis = 0; axis < layout.rank(); ++axis) {
-    repeats = repeats || (layout.strides[axis] == 0 && layout.shape[axis] > 1 && !is_empty(layout));
-  }
-  return Tensor(Array{layout, std::move(storage), data, Device::cpu, memory.read_only || repeats});
+Tensor linspace(const Scalar& start, const Scalar& stop, Size num, bool endpoint,
+                std::optional<DType> dtype) {
+  return spaced<false>("linspace", start, stop, num, endpoint, 0, dtype);
 }
 
-void detail::require_room(size_t elements, const Shape& shape, const Ints& strides) {
-  const ByteRange range = byte_range(strided_layout(uint8, shape, strides));
-  if (range.begin < 0 || range.end > static_cast<int64_t>(elements)) {
-    fail(ErrorKind::value, "wrap: shape {} reaches elements {} up to {}, but there are {}", shape,
-         range.begin, range.end, elements);
-  }
+Tensor logspace(const Scalar& start, const Scalar& stop, Size num, bool endpoint, double base,
+                std::optional<DType> dtype) {
+  return spaced<true>("logspace", start, stop, num, endpoint, base, dtype);
 }
 
-Tensor asarray(const Scalar& value, std::optional<DType> dtype) {
-  const DType type = dtype.value_or(default_type(value));
-  if (value.is_symbolic()) return astype(size_tensor({int64, {}}, {value.size()}), type);
-  if (is_integer(type) && value.dtype() == float64) return astype(asarray(value, float64), type);
-  if (is_integer(type) && !fits(value, type)) {
-    fail(ErrorKind::value, "the integer {} is out of range for {}", to_string(asarray(value)),
-         type);
+std::vector<Tensor> meshgrid(const std::vector<Tensor>& arrays, Indexing indexing) {
+  if (arrays.size() > max_rank) detail::fail_rank("meshgrid", arrays.size());
+  std::vector<Tensor> grids;
+  for (size_t i = 0; i < arrays.size(); ++i) {
+    const bool swaps = indexing == Indexing::xy && arrays.size() > 1 && i < 2;
+    grids.push_back(along_axis(arrays[i], arrays.size() - 1 - (swaps ? 1 - i : i)));
   }
-  Array array = allocate(type, {});
-  write_element(type, array.data, value);
-  return Tensor(std::move(array));
-}
-
-Tensor from_sizes(const Shape& sizes) { return size_tensor({int64, {sizes.size()}}, sizes); }
-
-Shape to_sizes(const Tensor& x) {
-  require_defined("to_sizes", x);
-  if (is_floating(x.dtype()))
-    fail(ErrorKind::type, "expected integers for sizes, but got {}", x.dtype());
-  if (!x.is_recorded()) return x.to_vector<int64_t>();
-  if (const std::optional<Shape> known = known_elements(x)) return *known;
-  if (!x.size().is_number() || x.size() > 2 * max_rank) {
-    fail(ErrorKind::unsupported,
-         "a list of sizes must be short and of a fixed length, but has shape {}", x.shape());
-  }
-  const Tensor wide = astype(x, int64);
-  if (Recording::current() == nullptr) x.elements("to_sizes");
-  Shape symbols;
-  while (symbols.size() < x.size())
-    symbols.push_back(signed_symbol(Recording::current()->fresh_name()));
-  apply_all(ir::ReadSizes{symbols}, std::array{&wide});
-  return symbols;
+  grids = broadcast_arrays(grids);
+  for (Tensor& grid : grids) grid = copy(grid);
+  return grids;
 }
 
 }  // namespace plait

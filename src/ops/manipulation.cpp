@@ -1,10 +1,12 @@
+// Casts, copies and views.
+#include <plait/creation.h>
 #include <plait/manipulation.h>
 
 #include <algorithm>
 
 #include "base/fail.h"
 #include "ops/compose.h"
-#include "shape/symbols.h"
+#include "tensor/recording.h"
 
 namespace plait {
 
@@ -13,16 +15,36 @@ using detail::normalize_axis;
 
 Tensor astype(const Tensor& x, DType dtype) {
   if (x.dtype() == dtype) return x;
+  if (dtype == string) return apply(ir::Format(), {&x});
+  require_castable("astype", x.dtype(), dtype);
   return apply(ir::Tile{ir::cast_program(x.dtype(), dtype), x.shape()}, {&x});
 }
 
-Tensor copy(const Tensor& x) {
+Tensor copy(const Tensor& x, Order order) {
+  if (order == Order::F) {
+    const Ints reversed = column_major_order(x.ndim());
+    return permute_dims(copy(permute_dims(x, reversed)), reversed);
+  }
   return apply(ir::Tile{ir::copy_program(x.dtype()), x.shape()}, {&x});
 }
 
 Tensor ascontiguousarray(const Tensor& x) {
-  return x.is_recorded() || x.is_contiguous() ? x : copy(x);
+  if (x.is_recorded() && Recording::current() != nullptr)
+    return Recording::current()->perhaps_copied(x);
+  return is_contiguous(x.elements("ascontiguousarray")) ? x : copy(x);
 }
+
+Tensor real(const Tensor& x) {
+  require_kind("real", x.dtype(), arithmetic);
+  return is_complex(x.dtype()) ? apply_view(ir::Parts(), x)(ellipsis, 0) : x;
+}
+
+Tensor imag(const Tensor& x) {
+  require_kind("imag", x.dtype(), arithmetic);
+  return is_complex(x.dtype()) ? apply_view(ir::Parts(), x)(ellipsis, 1) : zeros_like(x);
+}
+
+Tensor ravel(const Tensor& x) { return flatten(ascontiguousarray(x)); }
 
 Tensor reshape(const Tensor& x, const Shape& shape) {
   const ir::Reshape view{detail::reshaped(x.shape(), shape)};
@@ -113,57 +135,101 @@ Tensor flip(const Tensor& x, const Axes& axis) {
   return result;
 }
 
-Tensor concat(const std::vector<Tensor>& tensors, int64_t axis) {
-  detail::require(!tensors.empty(), {"concat", "at least one tensor"});
-  DType dtype = tensors[0].dtype();
-  for (const Tensor& tensor : tensors) dtype = result_type(dtype, tensor.dtype());
-  std::vector<Tensor> parts;
-  parts.reserve(tensors.size());
-  for (const Tensor& tensor : tensors) parts.push_back(as_tensor("concat", tensor, dtype));
-  return apply(ir::Concat{normalize_axis("concat", axis, parts[0].ndim())}, pointers_to(parts));
-}
+Tensor fliplr(const Tensor& x) { return flip(x, 1); }
+Tensor flipud(const Tensor& x) { return flip(x, 0); }
 
-Tensor stack(const std::vector<Tensor>& tensors, int64_t axis) {
-  std::vector<Tensor> parts;
-  for (const Tensor& tensor : tensors) {
-    detail::require_equal(tensors[0].shape(), tensor.shape(),
-                          {"stack", "tensors of one shape", &tensors[0].shape(), &tensor.shape()});
-    parts.push_back(expand_dims(tensor, axis));
+Tensor moveaxis(const Tensor& x, const Axes& source, const Axes& destination) {
+  const Ints from = source.listed();
+  const Ints to = destination.listed();
+  detail::require(from.size() == to.size(), {"moveaxis", "as many destinations as sources"});
+  const ir::AxisMask moved = detail::axis_mask("moveaxis", from, x.ndim());
+  const ir::AxisMask taken = detail::axis_mask("moveaxis", to, x.ndim());
+  Ints order(x.ndim(), 0);
+  for (size_t i = 0; i < from.size(); ++i)
+    order[normalize_axis("moveaxis", to[i], x.ndim())] = from[i];
+  for (size_t place = 0, next = 0; place < x.ndim(); ++place) {
+    if (has_axis(taken, place)) continue;
+    while (has_axis(moved, next)) ++next;
+    order[place] = static_cast<int64_t>(next++);
   }
-  return concat(parts, axis);
+  return permute_dims(x, order);
 }
 
-std::vector<Tensor> split_sizes(const Tensor& x, const Shape& lengths, int64_t axis) {
-  const Size size = x.shape()[normalize_axis("split_sizes", axis, x.ndim())];
-  Size total = 0;
-  for (const Size length : lengths) total += length;
-  detail::require_equal(total, size,
-                        {"split_sizes", "lengths that add up to the axis", &lengths, &x.shape()});
-  std::vector<Tensor> parts;
-  Size first = 0;
-  for (const Size length : lengths)
-    parts.push_back(narrow(x, axis, std::exchange(first, first + length), length));
-  return parts;
-}
+Tensor atleast_1d(const Tensor& x) { return x.ndim() >= 1 ? x : expand_dims(x, 0); }
+Tensor atleast_2d(const Tensor& x) { return x.ndim() >= 2 ? x : expand_dims(atleast_1d(x), 0); }
+Tensor atleast_3d(const Tensor& x) { return x.ndim() >= 3 ? x : expand_dims(atleast_2d(x), -1); }
 
-Tensor tile(const Tensor& x, const Shape& repetitions) {
-  detail::require_valid("tile", repetitions);
-  const size_t rank = std::max(x.ndim(), repetitions.size());
-  const auto from_back = [&](const Shape& shape, size_t axis) {
-    return axis + shape.size() < rank ? Size(1) : shape[axis + shape.size() - rank];
-  };
-  // Each repeated axis gets a new one before it, along which the tensor is broadcast.
-  Shape source;
-  Shape spread;
-  Shape result;
-  for (size_t axis = 0; axis < rank; ++axis) {
-    const Size size = from_back(x.shape(), axis);
-    const Size count = from_back(repetitions, axis);
-    source.append(count.is(1) ? Shape{size} : Shape{1, size});
-    spread.append(count.is(1) ? Shape{size} : Shape{count, size});
-    result.push_back(count * size);
+Shape broadcast_shapes(const std::vector<Shape>& shapes) {
+  Shape all;
+  for (const Shape& shape : shapes) {
+    detail::require_valid("broadcast_shapes", shape);
+    all = detail::broadcast_shape("broadcast_shapes", all, shape);
   }
-  return reshape(copy(broadcast_to(reshape(x, source), spread)), result);
+  return all;
+}
+
+std::vector<Tensor> broadcast_arrays(const std::vector<Tensor>& arrays) {
+  Shape all;
+  for (const Tensor& x : arrays) all = detail::broadcast_shape("broadcast_arrays", all, x.shape());
+  std::vector<Tensor> views;
+  for (const Tensor& x : arrays) views.push_back(same(x.shape(), all) ? x : broadcast_to(x, all));
+  return views;
+}
+
+Tensor unfold(const Tensor& x, int64_t axis, Size size, int64_t step) {
+  const size_t own = normalize_axis("unfold", axis, x.ndim());
+  const Shape window = {size};
+  detail::require(step > 0, {"unfold", "a step above zero"});
+  detail::require_at_least(smaller(size, x.shape()[own] - size), 0,
+                           {"unfold", "a size within the axis", &window, &x.shape()});
+  ir::Restride view{x.shape(), {{x.ndim(), own, 1}}, !provably_at_least(step, size)};
+  for (size_t i = 0; i < x.ndim(); ++i) view.steps.push_back({i, i, i == own ? step : 1});
+  view.shape[own] = (x.shape()[own] - size) / step + 1;
+  view.shape.push_back(size);
+  detail::require_valid("unfold", view.shape);
+  return apply_view(view, x);
+}
+
+Tensor diagonal(const Tensor& x, int64_t offset) {
+  require_rank("diagonal", "x", x, 2);
+  offset = std::clamp(offset, -INT64_MAX / 2, INT64_MAX / 2);
+  const Tensor corner =
+      x(ellipsis, slice(std::max<int64_t>(-offset, 0)), slice(std::max<int64_t>(offset, 0)));
+  const size_t last = x.ndim() - 2;
+  ir::Restride view{x.shape().part(0, last), {}};
+  view.shape.push_back(smaller(corner.shape(-2), corner.shape(-1)));
+  for (size_t i = 0; i < x.ndim(); ++i) view.steps.push_back({std::min(i, last), i, 1});
+  return apply_view(view, corner);
+}
+
+Tensor as_strided(const Tensor& x, const Shape& shape, const Ints& strides,
+                  std::optional<int64_t> storage_offset) {
+  detail::require_valid("as_strided", shape);
+  const Shape steps = strides;
+  detail::require(strides.size() == shape.size(),
+                  {"as_strided", "one stride for each axis", &shape, &steps});
+  if (x.is_recorded() && !x.recorded()->is_dense && !x.recorded()->is_input) {
+    fail(ErrorKind::unsupported, "as_strided: a recorded view has no storage yet; copy it first");
+  }
+  const Tensor storage = x.is_recorded() ? flatten(x) : x.storage();
+  const Size first = storage_offset.value_or(x.is_recorded() ? 0 : x.storage_offset());
+  ir::Restride view{shape, {}, !is_static(shape)};
+  Size low = first;
+  Size high = first;
+  for (size_t axis = 0; axis < shape.size(); ++axis) {
+    view.steps.push_back({axis, 0, strides[axis]});
+    (strides[axis] < 0 ? low : high) += larger(shape[axis] - 1, 0) * strides[axis];
+  }
+  const Size filled = smaller(element_count(shape), 1);
+  detail::require_at_least(
+      filled * smaller(low, storage.size() - 1 - high), 0,
+      {"as_strided", "a shape and strides that stay inside the storage", &shape, &steps});
+  if (is_static(shape)) {
+    byte_count(x.dtype(), shape);
+    view.repeats = may_repeat({x.dtype(), shape, strides});
+  }
+  const Tensor origin = apply_view(ir::Narrow{0, {filled * first, filled}}, storage);
+  return apply_view(view, origin);
 }
 
 }  // namespace plait

@@ -1,5 +1,6 @@
-#include <plait/elementwise.h>
+#include <plait/creation.h>
 #include <plait/nn.h>
+#include <plait/operators.h>
 
 #include "ops/compose.h"
 
@@ -35,11 +36,12 @@ Tensor batch_norm(const Tensor& input, const Tensor& running_mean, const Tensor&
   }
   const DType wide = kernels::register_type(floating(input.dtype()));
   const Tensor scale = or_else(weight, 1) / sqrt(as_tensor("batch_norm", running_var, wide) + eps);
-  const Tensor shift = or_else(bias, 0) - as_tensor("batch_norm", running_mean, wide) * scale;
+  const Tensor shift = bias.defined() ? bias : asarray(0, wide);
   const size_t trailing = input.ndim() - 2;
   return compose(
-      {"batch_norm"}, [](Expr x, Expr factor, Expr term) { return x * factor + term; }, input,
-      along_axis(scale, trailing), along_axis(shift, trailing));
+      {"batch_norm"},
+      [](Expr x, Expr mean, Expr factor, Expr term) { return (x - mean) * factor + term; }, input,
+      along_axis(running_mean, trailing), along_axis(scale, trailing), along_axis(shift, trailing));
 }
 
 Tensor layer_norm(const Tensor& input, const Shape& normalized_shape, const Tensor& weight,

@@ -1,6 +1,6 @@
 #include <plait/creation.h>
-#include <plait/elementwise.h>
 #include <plait/nn.h>
+#include <plait/operators.h>
 
 #include <algorithm>
 

@@ -1,5 +1,5 @@
-#include <plait/elementwise.h>
 #include <plait/nn.h>
+#include <plait/operators.h>
 #include <plait/products.h>
 
 #include "ops/compose.h"

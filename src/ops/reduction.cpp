@@ -1,3 +1,4 @@
+#include <plait/elementwise.h>
 #include <plait/reduction.h>
 
 #include <cmath>
@@ -10,14 +11,11 @@ namespace {
 using ir::AxisMask;
 using ir::Expr;
 
-Tensor shrunk(const Tensor& kept, AxisMask axes, bool keepdims) {
-  return keepdims ? kept
-                  : apply_view(ir::Reshape{detail::reduced_shape(kept.shape(), axes, false)}, kept);
-}
-
 /// `body` takes the elements as they are stored, and must capture nothing.
 template <class Body>
-Tensor reduce_by(const char* op, const Tensor& x, AxisMask axes, bool keepdims, Body body) {
+Tensor reduce_by(const char* op, Kinds accepts, const Tensor& x, AxisMask axes, bool keepdims,
+                 Body body) {
+  require_kind(op, x.dtype(), accepts);
   const ir::ProgramRef& program = cached_program(x.dtype(), [&](ir::Builder& builder) {
     return builder.finish(op, {{body(builder.load(0, x.dtype())), true}});
   });
@@ -35,13 +33,22 @@ AxisMask filled_axes(const char* op, const Tensor& x, const Axes& axis) {
   return axes;
 }
 
-Expr widened(Expr x) {
-  return is_floating(x.dtype()) ? x : cast(x, is_unsigned(x.dtype()) ? uint64 : int64);
+Expr widened(Expr x) { return cast(x, total_type(x.dtype())); }
+
+Expr variance(Expr x, Expr correction) {
+  const Expr centred = x - mean(x);
+  const bool has_parts = is_complex(x.dtype());
+  const Expr square =
+      has_parts ? real(centred) * real(centred) + imag(centred) * imag(centred) : centred * centred;
+  const Expr freedom =
+      x.builder->count(square.dtype()) - (has_parts ? real(correction) : correction);
+  return sum(square) / where(0 < freedom, freedom, freedom.like(NAN));
 }
 
 /// The first position that holds the extreme value. If there is a NaN, the extreme is one.
 template <Opcode extreme>
 Tensor position_of(const char* op, const Tensor& x, std::optional<int64_t> axis, bool keepdims) {
+  require_kind(op, x.dtype(), truths_and_reals);
   if (!axis) {
     return reshape(position_of<extreme>(op, flatten(x), 0, false),
                    Shape(keepdims ? x.ndim() : 0, 1));
@@ -63,40 +70,66 @@ Tensor position_of(const char* op, const Tensor& x, std::optional<int64_t> axis,
 
 }  // namespace
 
-Tensor sum(const Tensor& x, const Axes& axis, bool keepdims) {
-  return reduce_by("sum", x, axis.mask("sum", x.ndim()), keepdims,
+Tensor sum(const Tensor& x, const Axes& axis, bool keepdims, std::optional<DType> dtype) {
+  if (dtype) return astype(sum(astype(x, *dtype), axis, keepdims), *dtype);
+  return reduce_by("sum", arithmetic, x, axis.mask("sum", x.ndim()), keepdims,
                    [](Expr value) { return sum(widened(value)); });
 }
 
-Tensor prod(const Tensor& x, const Axes& axis, bool keepdims) {
-  return reduce_by("prod", x, axis.mask("prod", x.ndim()), keepdims,
+Tensor prod(const Tensor& x, const Axes& axis, bool keepdims, std::optional<DType> dtype) {
+  if (dtype) return astype(prod(astype(x, *dtype), axis, keepdims), *dtype);
+  return reduce_by("prod", arithmetic, x, axis.mask("prod", x.ndim()), keepdims,
                    [](Expr value) { return reduce(Opcode::multiply, widened(value)); });
 }
 
 Tensor min(const Tensor& x, const Axes& axis, bool keepdims) {
-  return reduce_by("min", x, filled_axes("min", x, axis), keepdims,
+  return reduce_by("min", truths_and_reals, x, filled_axes("min", x, axis), keepdims,
                    [](Expr value) { return reduce(Opcode::minimum, value); });
 }
 
 Tensor max(const Tensor& x, const Axes& axis, bool keepdims) {
-  return reduce_by("max", x, filled_axes("max", x, axis), keepdims,
+  return reduce_by("max", truths_and_reals, x, filled_axes("max", x, axis), keepdims,
                    [](Expr value) { return reduce(Opcode::maximum, value); });
 }
 
 Tensor all(const Tensor& x, const Axes& axis, bool keepdims) {
-  return reduce_by("all", x, axis.mask("all", x.ndim()), keepdims,
+  return reduce_by("all", arithmetic, x, axis.mask("all", x.ndim()), keepdims,
                    [](Expr value) { return reduce(Opcode::minimum, cast(value, bool_)); });
 }
 
 Tensor any(const Tensor& x, const Axes& axis, bool keepdims) {
-  return reduce_by("any", x, axis.mask("any", x.ndim()), keepdims,
+  return reduce_by("any", arithmetic, x, axis.mask("any", x.ndim()), keepdims,
                    [](Expr value) { return reduce(Opcode::maximum, cast(value, bool_)); });
+}
+
+Tensor count_nonzero(const Tensor& x, const Axes& axis, bool keepdims) {
+  return reduce_by("count_nonzero", anything, x, axis.mask("count_nonzero", x.ndim()), keepdims,
+                   [](Expr value) { return sum(cast(not_equal(value, 0), int64)); });
 }
 
 Tensor mean(const Tensor& x, const Axes& axis, bool keepdims) {
   const AxisMask axes = axis.mask("mean", x.ndim());
-  return shrunk(
-      compose({"mean", axes, true}, [](Expr value) { return mean(value); }, x), axes, keepdims);
+  return shrunk(compose(
+                    {"mean", axes, true, arithmetic}, [](Expr value) { return mean(value); }, x),
+                axes, keepdims);
+}
+
+Tensor var(const Tensor& x, const Axes& axis, const VarianceOptions& options) {
+  const AxisMask axes = axis.mask("var", x.ndim());
+  const auto body = [](Expr value, Expr correction) { return variance(value, correction); };
+  return shrunk(compose({"var", axes, true, arithmetic}, body, x, options.correction), axes,
+                options.keepdims);
+}
+
+Tensor std(const Tensor& x, const Axes& axis, const VarianceOptions& options) {
+  const AxisMask axes = axis.mask("std", x.ndim());
+  const auto body = [](Expr value, Expr correction) { return sqrt(variance(value, correction)); };
+  return shrunk(compose({"std", axes, true, arithmetic}, body, x, options.correction), axes,
+                options.keepdims);
+}
+
+Tensor allclose(const Operand& a, const Operand& b, double rtol, double atol, bool equal_nan) {
+  return all(isclose(a, b, rtol, atol, equal_nan));
 }
 
 Tensor logsumexp(const Tensor& x, const Axes& axis, bool keepdims) {

@@ -1,7 +1,7 @@
 // Changing an image's resolution.
 #include <plait/creation.h>
-#include <plait/elementwise.h>
 #include <plait/nn.h>
+#include <plait/operators.h>
 
 #include <cmath>
 

@@ -7,7 +7,7 @@
 #include <tuple>
 
 #include "base/fail.h"
-#include "base/system.h"
+#include "base/fork_safe_mutex.h"
 
 namespace plait {
 namespace {
@@ -26,18 +26,14 @@ struct Expression {
 std::int64_t bits(Size size) { return __builtin_bit_cast(std::int64_t, size); }
 
 struct Table {
-  std::mutex mutex;
+  ForkSafeMutex mutex;
   std::map<std::tuple<Atom::Kind, std::string, std::int64_t, std::int64_t>, Atom> atoms;
   std::map<Polynomial, std::size_t> ids;
   std::deque<Expression> expressions;
 };
 
 Table& table() {
-  static Table* const instance = [] {
-    const auto unlock = [] { table().mutex.unlock(); };
-    on_fork([] { table().mutex.lock(); }, unlock, unlock);
-    return new Table;
-  }();
+  static Table* const instance = new Table;
   return *instance;
 }
 

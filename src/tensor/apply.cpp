@@ -4,6 +4,7 @@
 
 #include "backend/cpu/eager.h"
 #include "base/fail.h"
+#include "base/text.h"
 #include "ir/builder.h"
 #include "tensor/recording.h"
 #include "tensor/size_folding.h"
@@ -38,6 +39,8 @@ Arrays arrays_of(const ir::Op& op, Inputs inputs) {
 bool must_record(const ir::Op& op, Inputs inputs) {
   if (Recording::current() == nullptr) return false;
   if (std::ranges::any_of(inputs, &Tensor::is_recorded)) return true;
+  const auto* routine = std::get_if<ir::Routine>(&op);
+  if (routine != nullptr && std::holds_alternative<ir::Draw>(*routine)) return true;
   bool symbolic = false;
   ir::Op copy = op;
   ir::for_each_size(copy, [&](Size& size) { symbolic = symbolic || !size.is_number(); });
@@ -50,14 +53,18 @@ std::vector<Tensor> record(const ir::Op& op, Inputs inputs) {
   for (const ir::TensorType& type : types) {
     if (type.shape.size() > max_rank) detail::fail_rank(ir::name_of(op).c_str(), type.shape.size());
   }
-  if (types.size() == 1) {
-    if (auto elements = fold_sizes(op, inputs, types[0])) return {size_tensor(types[0], *elements)};
+  if (const auto elements = types.size() == 1 ? fold_sizes(op, inputs, types[0]) : std::nullopt) {
+    // A write to what stands in for a view would not reach its base.
+    const Tensor folded = size_tensor(types[0], *elements);
+    return {ir::is_view(op) && !folded.is_recorded() ? Tensor(frozen(folded.array())) : folded};
   }
   return Recording::current()->add_node(op, inputs, types);
 }
 
 template <class Op>
-Tensor view_now(const Op& op, Array array, bool repeats) {
+Tensor view_now(const Op& op, const Array& base, bool repeats) {
+  Tensor view(base);
+  Array& array = view.own_array();
   int64_t offset = 0;
   if (!ir::take_view(op, array, offset)) {
     array = dense_copy(array);
@@ -65,7 +72,7 @@ Tensor view_now(const Op& op, Array array, bool repeats) {
   }
   array.data += offset;
   array.read_only = array.read_only || repeats;
-  return Tensor(std::move(array));
+  return view;
 }
 
 }  // namespace
@@ -73,7 +80,8 @@ Tensor view_now(const Op& op, Array array, bool repeats) {
 std::vector<Tensor> apply_all(const ir::Op& op, Inputs inputs) {
   if (must_record(op, inputs)) return record(op, inputs);
   const Arrays arrays = arrays_of(op, inputs);
-  if (ir::is_view(op)) return {view_now(op, *arrays[0], std::holds_alternative<ir::Broadcast>(op))};
+  if (ir::is_view(op)) return {view_now(op, *arrays[0], ir::repeats_elements(op))};
+  if (std::holds_alternative<ir::Format>(op)) return {Tensor(format_numbers(*arrays[0]))};
   std::vector<Tensor> results;
   for (const ir::TensorType& type : types_of(op, inputs))
     results.emplace_back(allocate(type.dtype, type.shape));
@@ -97,14 +105,28 @@ Tensor Apply::operator()(const ir::Op& op, Inputs inputs) const {
 template <ir::View View>
 Tensor apply_view(const View& view, const Tensor& x) {
   if (Recording::current() != nullptr || !x.array().storage) return apply(view, {&x});
-  return view_now(view, x.array(), std::is_same_v<View, ir::Broadcast>);
+  bool repeats = std::is_same_v<View, ir::Broadcast>;
+  if constexpr (std::is_same_v<View, ir::Restride>) repeats = view.repeats;
+  return view_now(view, x.array(), repeats);
 }
 template Tensor apply_view(const ir::Permute&, const Tensor&);
 template Tensor apply_view(const ir::Reshape&, const Tensor&);
 template Tensor apply_view(const ir::Broadcast&, const Tensor&);
 template Tensor apply_view(const ir::Narrow&, const Tensor&);
+template Tensor apply_view(const ir::Parts&, const Tensor&);
+template Tensor apply_view(const ir::Restride&, const Tensor&);
+
+Tensor detached(Tensor x) {
+  if (x.is_recorded())
+    return Recording::current() != nullptr ? Recording::current()->detached(x) : x;
+  const Array& array = x.array();
+  const bool is_apart =
+      !array.storage || array.storage->frozen || (array.storage.is_unique() && !array.read_only);
+  return is_apart ? std::move(x) : Tensor(dense_copy(array));
+}
 
 void copy_elements(const Array& from, const Array& to) {
+  if (to.dtype == string && from.dtype != string) return copy_elements(format_numbers(from), to);
   const std::array arrays = {&from, &to};
   cpu::run_now(ir::Tile{ir::cast_program(from.dtype, to.dtype), to.shape},
                std::span(arrays).first(1), std::span(arrays).last(1));

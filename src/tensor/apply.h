@@ -29,6 +29,9 @@ inline constexpr struct Apply {
 template <ir::View View>
 Tensor apply_view(const View& view, const Tensor& x);
 
+/// The same elements in a tensor that shares no writes with any other. It copies only if it must.
+Tensor detached(Tensor x);
+
 /// `from` is cast and broadcast. The two must not overlap.
 void copy_elements(const Array& from, const Array& to);
 Array dense_copy(const Array& array);

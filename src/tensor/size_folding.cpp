@@ -132,6 +132,8 @@ class SizeInterpreter {
       case Kind::position: return index_[instruction.input];
       case Kind::cast: return instruction.dtype == bool_ ? differs(operands[0], 0) : operands[0];
       case Kind::compute:
+        // A product soon outgrows int32, where a tensor wraps around and a size does not.
+        if (instruction.dtype == int32 && instruction.is(Opcode::multiply)) return {};
         return compute(instruction.opcode, instruction.dtype, operands[0], operands[1],
                        operands[2]);
       default: return {};

@@ -3,6 +3,7 @@
 
 #include "base/array.h"
 #include "base/fail.h"
+#include "base/text.h"
 
 namespace plait {
 
@@ -14,7 +15,24 @@ void Tensor::fail_without_elements(const char* op) const {
        op);
 }
 
-bool Tensor::is_contiguous() const { return plait::is_contiguous(elements("is_contiguous")); }
+bool Tensor::is_contiguous(Order order) const {
+  const Array& array = elements("is_contiguous");
+  return order == Order::C ? plait::is_contiguous(array)
+                           : is_dense_in_order(array, column_major_order(ndim()));
+}
+
+Tensor Tensor::storage() const {
+  Array whole = elements("storage");
+  whole.shape = {whole.storage->bytes / itemsize(dtype())};
+  whole.strides = {1};
+  whole.data -= storage_offset() * itemsize(dtype());
+  return Tensor(std::move(whole));
+}
+
+int64_t Tensor::storage_offset() const {
+  const Array& array = elements("storage_offset");
+  return (array.data - array.storage->start) / itemsize(dtype());
+}
 
 void* Tensor::typed_data(const char* op, DType dtype, bool writable) const {
   const Array& array = elements(op);
@@ -36,7 +54,7 @@ size_t Tensor::contiguous_size() const {
   return static_cast<size_t>(size());
 }
 
-Scalar Tensor::element(const Ints& indices) const {
+const std::byte* Tensor::address(const Ints& indices) const {
   const Array& array = elements("at");
   if (indices.size() != ndim()) {
     fail(ErrorKind::index, "at: a tensor of shape {} needs {} indices, but got {}", shape(), ndim(),
@@ -50,17 +68,19 @@ Scalar Tensor::element(const Ints& indices) const {
     }
     offset += (indices[axis] < 0 ? indices[axis] + size : indices[axis]) * array.strides[axis];
   }
-  return read_element(array.dtype, array.data + offset * itemsize(array.dtype));
+  return array.data + offset * itemsize(array.dtype);
 }
 
-Scalar Tensor::item() const {
+const std::byte* Tensor::only_element() const {
   const Array& array = elements("item");
   if (size() != 1) fail(ErrorKind::value, "item: expected one element, but got shape {}", shape());
-  return read_element(array.dtype, array.data);
+  return array.data;
 }
 
-bool may_share_memory(const Tensor& a, const Tensor& b) {
-  return may_overlap(a.elements("may_share_memory"), b.elements("may_share_memory"));
+Scalar Tensor::number_at(const std::byte* element) const { return read_element(dtype(), element); }
+
+std::string Tensor::string_at(const std::byte* element) const {
+  return dtype() == string ? std::string(text_at(element).view()) : number_text(dtype(), element);
 }
 
 }  // namespace plait

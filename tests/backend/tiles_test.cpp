@@ -9,14 +9,14 @@ namespace {
 
 TEST(Tiles, FunctionsMatchTheStandardLibrary) {
   const Tensor x = concat({noise({1001}) * 9, asarray({0.0F, HUGE_VALF, -HUGE_VALF, NAN})});
-  const std::pair<Tensor (*)(const Tensor&), double (*)(double)> functions[] = {
+  const std::pair<Tensor (*)(const Tensor&, Out), double (*)(double)> functions[] = {
       {exp, std::exp},     {log, std::log},     {tanh, std::tanh},      {erf, std::erf},
       {sin, std::sin},     {cos, std::cos},     {sqrt, std::sqrt},      {floor, std::floor},
       {expm1, std::expm1}, {log1p, std::log1p}, {round, std::nearbyint}};
   for (const auto& [op, oracle] : functions) {
     std::vector<double> expected = values(x);
     std::ranges::transform(expected, expected.begin(), oracle);
-    EXPECT_TRUE(is_close(op(x), expected, 1e-6));
+    EXPECT_TRUE(is_close(op(x, {}), expected, 1e-6));
   }
 }
 

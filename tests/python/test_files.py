@@ -208,7 +208,6 @@ def test_file_names(tmp_path, name):
         (np.array([{}, None]), "pickled objects"),
         (np.array(["one", "two"]), "strings"),
         (np.array([b"one"]), "strings"),
-        (np.array([1j]), "complex numbers"),
         (np.array(["2020-01-01"], "M8[D]"), "dates"),
         (np.zeros(2, [("x", "f4"), ("y", "i4")]), "structured type"),
     ],

@@ -14,6 +14,8 @@ namespace plait::detail {
 struct Storage {
   std::atomic<std::int64_t> references{1};
   void (*destroy)(Storage*) = nullptr;
+  std::byte* start = nullptr;
+  std::int64_t bytes = 0;
   /// Nothing writes to it any more, so a model may keep it without taking a copy.
   bool frozen = false;
 };
@@ -32,10 +34,14 @@ class StorageRef {
     return *this;
   }
   ~StorageRef() {
-    if (storage_ && storage_->references.fetch_sub(1, std::memory_order_acq_rel) == 1) {
+    // The only owner need not pay for an atomic write.
+    if (storage_ &&
+        (is_unique() || storage_->references.fetch_sub(1, std::memory_order_acq_rel) == 1)) {
       storage_->destroy(storage_);
     }
   }
+
+  bool is_unique() const { return storage_->references.load(std::memory_order_acquire) == 1; }
 
   Storage* get() const { return storage_; }
   Storage* operator->() const { return storage_; }

@@ -190,12 +190,16 @@ constexpr Stretch resolve_slice(const Slice& slice, Size size) {
   const Size high = size + low;
   const auto clamp = [&](const std::optional<Size>& position, Size absent) {
     if (!position) return absent;
-    if (position->is_number() && *position >= beyond) return high;
-    if (position->is_number() && *position <= -beyond) return low;
+    if (position->is_number()) {
+      if (*position >= beyond) return high;
+      if (*position <= -beyond) return low;
+      return *position < 0 ? larger(*position + size, low) : smaller(*position, high);
+    }
     return larger(smaller(*position + is_negative(*position) * size, high), low);
   };
   const Size first = clamp(slice.start, forward ? low : high);
   const Size last = clamp(slice.stop, forward ? high : low);
+  if (slice.step == 1) return {first, larger(last - first, 0), 1};
   const std::int64_t step = smaller(larger(Size(slice.step), -beyond), beyond);
   const Size count = forward ? (last - first + step - 1) / step : (first - last - step - 1) / -step;
   return {first, larger(count, 0), step};

@@ -73,7 +73,9 @@ class SmallVector {
     for (const auto& value : values) push_back(value);
   }
   constexpr void resize(std::size_t count, T value = T()) {
-    while (size_ < count) push_back(value);
+    while (capacity_ < count) grow();
+    T* values = data();
+    for (std::size_t i = size_; i < count; ++i) values[i] = value;
     size_ = static_cast<std::uint32_t>(count);
   }
   constexpr void insert(std::size_t position, T value) {

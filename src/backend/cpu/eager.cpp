@@ -1,6 +1,7 @@
 #include "backend/cpu/eager.h"
 
-#include "backend/cpu/lower.h"
+#include "backend/cpu/recent_schedules.h"
+#include "base/text.h"
 #include "kernels/blocks.h"
 
 namespace plait::cpu {
@@ -16,8 +17,8 @@ bool run_as_one_call(const ir::Tile& tile, std::span<const Array* const> inputs,
   const ir::Instruction& last = code.back();
   if (!tile.maps.empty() || tile.reduced != 0 || !is_contiguous(output)) return false;
   const int64_t count = element_count(output.shape);
-  if (count == 0 || count * (last.kind == Kind::compute ? info(last.opcode).cost : 1) > most_work)
-    return false;
+  const int cost = last.kind == Kind::compute ? info(last.opcode).cost : 1;
+  if (count == 0 || count > most_work || count * cost > most_work) return false;
 
   std::array<kernels::Block, 4> blocks = {{{output.data, 0, itemsize(output.dtype)}}};
   const std::array<int, 3> operands =
@@ -49,18 +50,16 @@ bool run_as_one_call(const ir::Tile& tile, std::span<const Array* const> inputs,
 
 void run_now(const ir::Op& op, std::span<const Array* const> inputs,
              std::span<const Array* const> outputs) {
+  TextWrites writes;
+  for (const Array* output : outputs) writes.watch(*output);
   const auto* tile = std::get_if<ir::Tile>(&op);
   if (tile != nullptr && outputs.size() == 1 && run_as_one_call(*tile, inputs, *outputs[0])) return;
 
-  Schedule schedule;
-  std::vector<Region> regions;
-  regions.reserve(inputs.size() + outputs.size());
-  schedule.buffers.reserve(regions.capacity());
-  for (const auto& arrays : {inputs, outputs}) {
-    for (const Array* array : arrays) regions.push_back(schedule.external(*array, array->data));
-  }
-  lower(schedule, op, Regions(regions).first(inputs.size()), Regions(regions).last(outputs.size()));
-  schedule.run_now();
+  detail::SmallVector<std::byte*> externals;
+  for (const Array* input : inputs) externals.push_back(input->data);
+  for (const Array* output : outputs) externals.push_back(output->data);
+  std::optional<Schedule> spare;
+  schedule_for(op, inputs, outputs, spare).run_now(externals);
 }
 
 }  // namespace plait::cpu

@@ -8,8 +8,11 @@
 namespace plait::cpu {
 
 /// An output may be the very same elements as an input of a Tile with no reduction, gather or map.
-/// Otherwise they must not overlap.
+/// Otherwise they must not overlap, but for a Scatter in place.
 void run_now(const ir::Op& op, std::span<const Array* const> inputs,
              std::span<const Array* const> outputs);
+
+/// How many of a contiguous mask's elements are true.
+int64_t count_true(const Array& mask);
 
 }  // namespace plait::cpu

@@ -34,6 +34,31 @@ void lower_channels_last(Schedule& schedule, Regions inputs, const Region& outpu
   schedule_copy(schedule, result, output);
 }
 
+void lower_routine(Schedule& schedule, const ir::Draw& op, Regions /*inputs*/, Regions outputs) {
+  // One task, so it runs on the caller's thread, whose source may be overridden.
+  const auto draw = [source = op.source](int64_t, std::byte* const* operands, std::byte*) {
+    std::ranges::copy(source->draw(), reinterpret_cast<std::uint64_t*>(operands[0]));
+  };
+  schedule.add(make_kernel("a new stream", 1, 0, draw), outputs);
+}
+
+template <class Routine>
+void lower_row_major(Schedule& schedule, const Routine& op, Regions inputs, Regions outputs) {
+  std::vector<Region> sources;
+  for (const Region& input : inputs)
+    sources.push_back(in_order(schedule, input, row_major_order(input.rank())));
+  std::vector<Region> results;
+  for (const Region& output : outputs) {
+    results.push_back(is_contiguous(output)
+                          ? output
+                          : schedule.temporary(dense_layout(output.dtype, output.shape)));
+  }
+  lower_routine(schedule, op, sources, results);
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    if (!is_contiguous(outputs[i])) schedule_copy(schedule, results[i], outputs[i]);
+  }
+}
+
 }  // namespace
 
 void lower(Schedule& schedule, const ir::Op& op, Regions inputs, Regions outputs) {
@@ -57,6 +82,13 @@ void lower(Schedule& schedule, const ir::Op& op, Regions inputs, Regions outputs
                                 [&](Regions staged, const Region& result) {
                                   lower_pool(schedule, pool, staged[0], result);
                                 });
+          },
+          [&](const ir::Routine& routine) {
+            std::visit(
+                ir::Overloaded{
+                    [&](const ir::Scatter& own) { lower_scatter(schedule, own, inputs, output); },
+                    [&](const auto& own) { lower_row_major(schedule, own, inputs, outputs); }},
+                routine);
           },
           [&](const auto&) { fail(ErrorKind::unsupported, "{} has no kernel", ir::name_of(op)); },
       },

@@ -18,11 +18,31 @@ void schedule_copy(Schedule& schedule, const Region& from, const Region& to);
 /// The region itself if it is dense in this order of axes, else such a copy of it.
 Region in_order(Schedule& schedule, const Region& region, const Ints& order);
 
+/// A row-major shape around one of its axes.
+struct AroundAxis {
+  AroundAxis(const Shape& shape, int64_t axis)
+      : outer(element_count(shape.part(0, axis))),
+        length(shape[axis]),
+        inner(element_count(shape.part(axis + 1, shape.size()))) {}
+
+  int64_t outer;
+  int64_t length;
+  int64_t inner;
+};
+
 // The parts of `lower`, which has already dealt with empty results.
 void lower_tile(Schedule& schedule, const ir::Tile& tile, Regions inputs, Regions outputs);
 void lower_matmul(Schedule& schedule, const ir::MatMul& op, Regions inputs, const Region& output);
 void lower_conv(Schedule& schedule, const ir::Conv& op, Regions inputs, const Region& output);
 void lower_depthwise(Schedule& schedule, const ir::Conv& op, Regions inputs, const Region& output);
 void lower_pool(Schedule& schedule, const ir::Pool& op, const Region& input, const Region& output);
+
+void lower_scatter(Schedule& schedule, const ir::Scatter& op, Regions inputs, const Region& output);
+
+// These get row-major regions.
+void lower_routine(Schedule& schedule, const ir::Accumulate& op, Regions inputs, Regions outputs);
+void lower_routine(Schedule& schedule, const ir::Sort& op, Regions inputs, Regions outputs);
+void lower_routine(Schedule& schedule, const ir::Search& op, Regions inputs, Regions outputs);
+void lower_routine(Schedule& schedule, const ir::Compress& op, Regions inputs, Regions outputs);
 
 }  // namespace plait::cpu

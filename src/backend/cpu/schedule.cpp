@@ -6,20 +6,22 @@
 #include "base/thread_pool.h"
 
 namespace plait::cpu {
-namespace {
-
-std::byte* thread_scratch(size_t bytes) {
-  // Untouched pages cost nothing, and starting large spares a warm run from growing it.
-  constexpr size_t least = size_t{1} << 20;
-  thread_local Scratch scratch;
-  return scratch.reserve(std::max(bytes, least));
-}
-
-}  // namespace
 
 void Kernel::run_all(std::byte* const* operands) const {
-  parallel_for(tasks_, [&](int64_t task) { run(task, operands, thread_scratch(scratch_bytes_)); });
+  // Untouched pages cost nothing, and starting large spares a warm run from growing it.
+  constexpr size_t least = size_t{1} << 20;
+  constexpr size_t most_kept = size_t{16} << 20;
+  parallel_for(tasks_, [&](int64_t task) {
+    if (scratch_bytes_ > most_kept) return run(task, operands, Scratch().reserve(scratch_bytes_));
+    run(task, operands, per_thread<Scratch>().reserve(std::max(scratch_bytes_, least)));
+  });
 }
+
+Shares::Shares(int64_t items, double nanoseconds_each)
+    : items(items),
+      each(std::max<int64_t>(
+          ceil_div(items, task_count(static_cast<double>(items) * nanoseconds_each)), 1)),
+      tasks(ceil_div(items, each)) {}
 
 int64_t task_count(double nanoseconds) {
   constexpr double shortest = 1500;  // less than this is not worth handing to another core
@@ -42,8 +44,8 @@ Region Schedule::constant(const Array& array) {
   return add_buffer(array, {Buffer::Kind::constant, 0, array.data, array.storage});
 }
 
-Region Schedule::external(const Layout& layout, std::byte* data) {
-  return add_buffer(layout, {Buffer::Kind::external, 0, data});
+Region Schedule::external(const Layout& layout) {
+  return add_buffer(layout, {Buffer::Kind::external});
 }
 
 void Schedule::add(std::shared_ptr<const Kernel> kernel, std::span<const Region> operands) {
@@ -72,25 +74,27 @@ Region Schedule::pack(const Region& source, const Shape& shape, const Packer& pa
   if (found == packed_->end()) {
     const Array result = allocate(source.dtype, shape);
     Schedule once;
-    const Region from = once.external(source, data);
-    packer(once, from, once.external(result, result.data));
-    once.run_now();
+    const Region from = once.external(source);
+    packer(once, from, once.external(result));
+    once.run_now(std::array{data, result.data});
     found = packed_->emplace(std::move(key), result).first;
   }
   return constant(found->second);
 }
 
-void Schedule::run_now() {
-  for (Buffer& buffer : buffers) {
-    if (buffer.kind != Buffer::Kind::temporary) continue;
-    Array memory = allocate(uint8, {buffer.bytes});
-    buffer.data = memory.data;
-    buffer.keep_alive = std::move(memory.storage);
+void Schedule::run_now(std::span<std::byte* const> externals) const {
+  int64_t bytes = 0;
+  for (const Buffer& buffer : buffers) bytes += round_up(buffer.bytes, vector_alignment);
+  Scratch temporaries;
+  std::byte* next = bytes > 0 ? temporaries.reserve(static_cast<size_t>(bytes)) : nullptr;
+  detail::SmallVector<std::byte*> bases(externals);
+  for (const Buffer& buffer : std::span(buffers).subspan(externals.size())) {
+    bases.push_back(buffer.kind == Buffer::Kind::constant ? buffer.data : next);
+    next += round_up(buffer.bytes, vector_alignment);
   }
   for (const Step& step : steps) {
     detail::SmallVector<std::byte*> operands;
-    for (const auto [buffer, offset] : step.operands)
-      operands.push_back(buffers[buffer].data + offset);
+    for (const auto [buffer, offset] : step.operands) operands.push_back(bases[buffer] + offset);
     step.kernel->run_all(operands.data());
   }
 }

@@ -2,6 +2,7 @@
 // its schedule at once; a plan keeps one for each set of sizes.
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <map>
 #include <memory>
@@ -37,6 +38,39 @@ class Kernel {
   size_t scratch_bytes_ = 0;
 };
 
+/// A kernel from a function with the parameters of `run`. `description` must outlive it.
+template <class Task>
+std::shared_ptr<const Kernel> make_kernel(const char* description, int64_t tasks,
+                                          int64_t scratch_bytes, Task task) {
+  struct Made final : Kernel {
+    Made(const char* text, int64_t count, int64_t bytes, Task&& body)
+        : text(text), body(std::move(body)) {
+      tasks_ = count;
+      scratch_bytes_ = static_cast<size_t>(bytes);
+    }
+    void run(int64_t index, std::byte* const* operands, std::byte* scratch) const override {
+      body(index, operands, scratch);
+    }
+    std::string describe() const override { return text; }
+
+    const char* text;
+    Task body;
+  };
+  return std::make_shared<Made>(description, tasks, scratch_bytes, std::move(task));
+}
+
+/// Items of like cost, cut into tasks.
+struct Shares {
+  Shares(int64_t items, double nanoseconds_each);
+
+  int64_t first(int64_t task) const { return task * each; }
+  int64_t end(int64_t task) const { return std::min(first(task) + each, items); }
+
+  int64_t items;
+  int64_t each;
+  int64_t tasks;
+};
+
 /// How many tasks to make of work that would take one core this long.
 int64_t task_count(double nanoseconds);
 
@@ -62,9 +96,8 @@ class Schedule {
   struct Buffer {
     enum class Kind : std::uint8_t { temporary, constant, external };
     Kind kind = Kind::temporary;
-    int64_t bytes = 0;  ///< of a temporary
-    /// Of a constant; and of an external buffer, in a schedule that runs at once.
-    std::byte* data = nullptr;
+    int64_t bytes = 0;          ///< of a temporary
+    std::byte* data = nullptr;  ///< of a constant
     detail::StorageRef keep_alive = {};
   };
   struct Address {
@@ -82,7 +115,7 @@ class Schedule {
   /// `layout` has no gaps.
   Region temporary(const Layout& layout);
   Region constant(const Array& array);
-  Region external(const Layout& layout, std::byte* data = nullptr);
+  Region external(const Layout& layout);
 
   void add(std::shared_ptr<const Kernel> kernel, std::span<const Region> operands);
 
@@ -93,8 +126,9 @@ class Schedule {
   Region pack(const Region& source, const Shape& shape, const Packer& packer);
   bool is_kept(const Region& source) const;
 
-  /// Allocates the temporaries, and runs every step.
-  void run_now();
+  /// Allocates the temporaries, and runs every step. `externals` has the memory of the first
+  /// buffers, which must be all the external ones.
+  void run_now(std::span<std::byte* const> externals) const;
 
   std::vector<Buffer> buffers;
   std::vector<Step> steps;

@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "backend/cpu/tile_registers.h"
+#include "base/fail.h"
 #include "base/memory.h"
 
 namespace plait::cpu {
@@ -177,12 +178,13 @@ class Translator {
 
   Item constant_bits(DType dtype, const std::byte* bits) {
     const int64_t offset = std::ssize(code_.constants) * 8;
-    std::memcpy(&code_.constants.emplace_back(), bits, static_cast<size_t>(itemsize(dtype)));
+    code_.constants.resize(code_.constants.size() + ceil_div(itemsize(dtype), 8));
+    std::memcpy(&code_.constants[offset / 8], bits, static_cast<size_t>(itemsize(dtype)));
     return dense_item(dtype, 0, Place::constants, offset);
   }
 
   Item constant(DType dtype, const Scalar& value) {
-    std::array<std::byte, 8> bits{};
+    std::array<std::byte, widest_element> bits{};
     write_element(dtype, bits.data(), value);
     return constant_bits(dtype, bits.data());
   }
@@ -238,7 +240,7 @@ class Translator {
   }
 
   Item cast(Item item, DType dtype) {
-    const bool saturates = is_floating(item.dtype) && is_integer(dtype);
+    const bool saturates = is_among(item.dtype, inexact) && is_integer(dtype);
     while (item.dtype != dtype) {
       if (saturates && item.dtype == register_type(dtype)) {
         item =
@@ -247,23 +249,25 @@ class Translator {
             compute(Opcode::minimum, std::array{item, constant(item.dtype, highest_value(dtype))});
       }
       const DType next = kernels::next_cast(item.dtype, dtype);
-      item = call(kernels::cast_kernel(item.dtype, next), next, std::array{item}, 1);
+      item = call(kernels::cast_kernel(item.dtype, next), next, std::array{item},
+                  cost_of(Opcode::add, item.dtype));
     }
     return item;
   }
 
-  /// A narrow type is widened for the op, and its result narrowed again.
+  /// A narrow type with no kernel of its own is widened for the op, and its result narrowed again.
   Item compute(Opcode opcode, std::span<const Item> operands) {
     const DType dtype = operands.back().dtype;
+    if (const kernels::BlockKernel kernel = kernels::elementwise_kernel(opcode, dtype)) {
+      return call(kernel, result_of(opcode, dtype), operands, cost_of(opcode, dtype));
+    }
+    if (register_type(dtype) == dtype)
+      fail(ErrorKind::type, "{} has no kernel for {}", info(opcode).name, dtype);
     std::array<Item, 3> wide;
     for (size_t i = 0; i < operands.size(); ++i) {
       wide[i] = cast(operands[i], register_type(operands[i].dtype));
     }
-    const bool gives_bool = info(opcode).gives_bool;
-    const Item result = call(kernels::elementwise_kernel(opcode, register_type(dtype)),
-                             gives_bool ? bool_ : register_type(dtype),
-                             std::span(wide).first(operands.size()), info(opcode).cost);
-    return gives_bool ? result : cast(result, dtype);
+    return cast(compute(opcode, std::span(wide).first(operands.size())), result_of(opcode, dtype));
   }
 
   static Scalar identity(Opcode opcode, DType dtype) {

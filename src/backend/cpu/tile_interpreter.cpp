@@ -104,7 +104,7 @@ inline void TileInterpreter::run_step(const Step& step) {
   }
   const auto [move, count, stride] = code.gathers[step.detail];
   if (int64_t index = 0; !move->gather(blocks.data(), rows, columns, count, stride, index)) {
-    fail(ErrorKind::index, "take: index {} is out of range for an axis of size {}", index, count);
+    fail(ErrorKind::index, "index {} is out of range for an axis of size {}", index, count);
   }
 }
 

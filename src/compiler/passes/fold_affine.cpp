@@ -1,5 +1,5 @@
 #include <plait/creation.h>
-#include <plait/elementwise.h>
+#include <plait/operators.h>
 #include <plait/reduction.h>
 
 #include <optional>

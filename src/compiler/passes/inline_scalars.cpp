@@ -11,7 +11,9 @@ void inline_scalars(ir::Graph& graph) {
     const auto results =
         merger.add(node, [&](const ir::Instruction& read) -> std::optional<ir::Expr> {
           const Array& constant = graph.values[node.inputs[read.input]].constant;
-          if (read.kind != ir::Instruction::Kind::load || !constant.storage) return {};
+          if (read.kind != ir::Instruction::Kind::load || !constant.storage ||
+              constant.dtype == string)
+            return {};
           const ByteRange range = byte_range(constant);
           if (range.end - range.begin != itemsize(constant.dtype)) return {};
           return merger.builder().constant(read.dtype, read_element(constant.dtype, constant.data));

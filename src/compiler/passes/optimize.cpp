@@ -8,6 +8,8 @@ ir::Graph optimize(ir::Graph graph) {
     if (auto* cond = std::get_if<ir::Cond>(&node.op)) {
       for (auto& branch : cond->branches) branch = std::make_shared<ir::Graph>(optimize(*branch));
     }
+    if (auto* loop = std::get_if<ir::Loop>(&node.op))
+      loop->body = std::make_shared<ir::Graph>(optimize(*loop->body));
   }
   fold_affine(graph);
   inline_scalars(graph);

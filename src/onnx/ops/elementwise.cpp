@@ -4,17 +4,17 @@
 namespace plait::onnx {
 namespace {
 
-using Unary = Tensor (*)(const Tensor&);
-using Binary = Tensor (*)(const Operand&, const Operand&);
+using Unary = Tensor (*)(const Tensor&, Out);
+using Binary = Tensor (*)(const Operand&, const Operand&, Out);
 
 /// ONNX's integer division truncates.
-Tensor truncated_divide(const Operand& a, const Operand& b) {
+Tensor truncated_divide(const Operand& a, const Operand& b, Out /*out*/) {
   return is_floating(a.tensor()->dtype()) ? a / b : floor_divide(a - fmod(a, b), b);
 }
 
 Tensor fold(Node& node, Binary op) {
   Tensor result = node[0];
-  for (const Tensor& next : std::span(node.inputs()).subspan(1)) result = op(result, next);
+  for (const Tensor& next : std::span(node.inputs()).subspan(1)) result = op(result, next, {});
   return result;
 }
 
@@ -92,13 +92,18 @@ void add_elementwise_ops(OpTable& table) {
                                                       {"Erf", erf},
                                                       {"IsNaN", isnan},
                                                       {"Not", logical_not},
-                                                      {"BitwiseNot", bitwise_invert},
-                                                      {"Relu", nn::relu},
-                                                      {"Sigmoid", nn::sigmoid},
-                                                      {"HardSwish", nn::hardswish},
-                                                      {"Mish", nn::mish},
-                                                      {"Softsign", nn::softsign}};
-  for (const auto& [name, op] : unary) table[name] = [op = op](Node& node) { return op(node[0]); };
+                                                      {"BitwiseNot", bitwise_invert}};
+  for (const auto& [name, op] : unary)
+    table[name] = [op = op](Node& node) { return op(node[0], {}); };
+
+  const std::pair<std::string_view, Tensor (*)(const Tensor&)> activations[] = {
+      {"Relu", nn::relu},
+      {"Sigmoid", nn::sigmoid},
+      {"HardSwish", nn::hardswish},
+      {"Mish", nn::mish},
+      {"Softsign", nn::softsign}};
+  for (const auto& [name, op] : activations)
+    table[name] = [op = op](Node& node) { return op(node[0]); };
 
   const std::pair<std::string_view, Binary> binary[] = {{"Add", add},
                                                         {"Sub", subtract},
@@ -116,7 +121,7 @@ void add_elementwise_ops(OpTable& table) {
                                                         {"BitwiseOr", bitwise_or},
                                                         {"BitwiseXor", bitwise_xor}};
   for (const auto& [name, op] : binary)
-    table[name] = [op = op](Node& node) { return op(node[0], node[1]); };
+    table[name] = [op = op](Node& node) { return op(node[0], node[1], {}); };
 
   table["Sum"] = [](Node& node) { return fold(node, add); };
   table["Max"] = [](Node& node) { return fold(node, maximum); };

@@ -55,8 +55,8 @@ void add_reduction_ops(OpTable& table) {
 #define PLAIT_FORMULA(expression) \
   [](const Tensor& x, const Axes& axes, bool keep) { return expression; }
   const std::pair<std::string_view, Reduction> reductions[] = {
-      {"ReduceSum", sum},
-      {"ReduceProd", prod},
+      {"ReduceSum", PLAIT_FORMULA(sum(x, axes, keep))},
+      {"ReduceProd", PLAIT_FORMULA(prod(x, axes, keep))},
       {"ReduceMax", extreme<true>},
       {"ReduceMin", extreme<false>},
       {"ReduceMean", PLAIT_FORMULA(mean(as_real(x), axes, keep))},

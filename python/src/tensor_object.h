@@ -1,0 +1,42 @@
+// A Tensor as a Python object. It is a plain type with a free list, since making and dropping the
+// object would otherwise take longer than a small op.
+#pragma once
+
+#include <nanobind/nanobind.h>
+#include <plait/plait.h>
+
+namespace plait::python {
+
+namespace nb = nanobind;
+
+struct TensorObject {
+  PyObject base;
+  Tensor tensor;
+};
+
+inline PyTypeObject* tensor_type = nullptr;
+
+/// Null for any other object.
+inline const Tensor* tensor_in(nb::handle value) {
+  return Py_TYPE(value.ptr()) == tensor_type ? &reinterpret_cast<TensorObject*>(value.ptr())->tensor
+                                             : nullptr;
+}
+
+nb::object to_python(Tensor&& tensor);
+void drop_tensor_object(PyObject* self);
+
+/// Sets Python's error from the exception that is being handled.
+void raise_current_exception() noexcept;
+
+/// For a function that Python calls: the work's result, or null with the error set.
+template <class Work>
+PyObject* guarded(Work work) noexcept {
+  try {
+    return work().release().ptr();
+  } catch (...) {
+    raise_current_exception();
+    return nullptr;
+  }
+}
+
+}  // namespace plait::python

@@ -1,0 +1,104 @@
+// The primitives that run an algorithm of their own, and so fuse with nothing.
+//
+// Each has a `name`, the types of its `results`, and a `key` of its attributes. A member called
+// `count` is a size that may be named. The public op has checked the inputs.
+#pragma once
+
+#include <plait/detail/shape_rules.h>
+
+#include <memory>
+#include <span>
+#include <variant>
+#include <vector>
+
+#include "base/array.h"
+#include "base/random_source.h"
+#include "kernels/opcodes.h"
+
+namespace plait::ir {
+
+struct TensorType {
+  DType dtype = float32;
+  Shape shape;
+};
+using Types = std::vector<TensorType>;
+using Layouts = std::span<const Layout* const>;
+
+/// Running sums or products, in order, of 64-bit integers or of floats of 32 bits or more.
+struct Accumulate {
+  static constexpr const char* name = "accumulate";
+  Opcode opcode = Opcode::add;
+  int64_t axis = 0;
+
+  Types results(Layouts inputs) const { return {{inputs[0]->dtype, inputs[0]->shape}}; }
+  Ints key() const { return {static_cast<int64_t>(opcode), axis}; }
+};
+
+/// The first `count` of each line in stable order, with NaN as the largest. The input has a real
+/// register type or is of strings. Values come only of whole lines of numbers.
+struct Sort {
+  static constexpr const char* name = "sort";
+  int64_t axis = 0;
+  Size count;
+  bool descending = false;
+  bool gives_indices = false;
+
+  Types results(Layouts inputs) const {
+    Shape shape = inputs[0]->shape;
+    shape[axis] = count;
+    return {{gives_indices ? int64 : inputs[0]->dtype, shape}};
+  }
+  Ints key() const { return {axis, count, descending, gives_indices}; }
+};
+
+/// For sorted rows [rows, m] and values [rows, n], of the types that Sort takes: how many of its
+/// row come before each value.
+struct Search {
+  static constexpr const char* name = "searchsorted";
+  bool after_equals = false;
+
+  Types results(Layouts inputs) const { return {{int64, inputs[1]->shape}}; }
+  Ints key() const { return {after_equals}; }
+};
+
+/// The elements of the second input where the first, a mask of its shape, is true; with no second
+/// input, their row-major positions. `count` is how many there are.
+struct Compress {
+  static constexpr const char* name = "compress";
+  Size count;
+
+  Types results(Layouts inputs) const {
+    return {{inputs.size() > 1 ? inputs[1]->dtype : int64, {count}}};
+  }
+  Ints key() const { return {count}; }
+};
+
+/// The first input with updates written or added, in order. Then come the updates, and for each of
+/// `axes` int64 indices of one shape. The updates have that shape and then the other axes' sizes.
+struct Scatter {
+  static constexpr const char* name = "scatter";
+  Ints axes;
+  bool adds = false;
+  /// The output is the first input itself. This is never recorded.
+  bool in_place = false;
+
+  Types results(Layouts inputs) const { return {{inputs[0]->dtype, inputs[0]->shape}}; }
+  Ints key() const {
+    Ints all = axes;
+    all.append(Ints{adds, in_place});
+    return all;
+  }
+};
+
+/// No inputs: a key and a stream for random numbers, new on each run.
+struct Draw {
+  static constexpr const char* name = "draw";
+  std::shared_ptr<detail::RandomSource> source;
+
+  Types results(Layouts /*inputs*/) const { return {{uint64, {2}}}; }
+  Ints key() const { return {reinterpret_cast<std::intptr_t>(source.get())}; }
+};
+
+using Routine = std::variant<Accumulate, Sort, Search, Compress, Scatter, Draw>;
+
+}  // namespace plait::ir

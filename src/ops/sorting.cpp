@@ -1,0 +1,137 @@
+// Sorting, searching and sets.
+#include <plait/creation.h>
+#include <plait/operators.h>
+#include <plait/sorting.h>
+
+#include "ops/indexed.h"
+#include "ops/operands.h"
+
+namespace plait {
+namespace {
+
+/// The same values in a type that the kernels order.
+Tensor sortable(const char* op, const Tensor& x) {
+  require_kind(op, x.dtype(), ordered);
+  return astype(x, x.dtype() == bool_ ? int32 : kernels::register_type(x.dtype()));
+}
+
+Tensor sorted(const char* op, const Tensor& x, int64_t axis, std::optional<Size> count,
+              bool descending, bool gives_indices) {
+  if (x.ndim() == 0)
+    return reshape(sorted(op, expand_dims(x), axis, count, descending, gives_indices), {});
+  const auto own = static_cast<int64_t>(detail::normalize_axis(op, axis, x.ndim()));
+  const Tensor keys = sortable(op, x);
+  return apply(ir::Sort{own, count.value_or(x.shape()[own]), descending, gives_indices}, {&keys});
+}
+
+/// For a vector. Complex numbers go by their real parts, and then by their imaginary ones.
+Tensor order_of(const Tensor& x) {
+  if (!is_complex(x.dtype())) return argsort(x);
+  const Tensor by_imag = argsort(imag(x));
+  return take(by_imag, argsort(take(real(x), by_imag)));
+}
+
+/// For a sorted vector: whether each element differs from the one before it.
+Tensor run_starts(const Tensor& x) {
+  const Size rest = larger(x.size() - 1, 0);
+  return concat({ones({x.size() - rest}, bool_),
+                 narrow(x, 0, x.size() - rest, rest) != narrow(x, 0, 0, rest)});
+}
+
+Tensor sorted_vector(const Tensor& x) {
+  const Tensor flat = flatten(x);
+  return is_complex(x.dtype()) ? take(flat, order_of(flat)) : sort(flat);
+}
+
+/// The runs of equal elements in a sorted vector.
+struct Runs {
+  explicit Runs(const Tensor& elements)
+      : starts(run_starts(elements)),
+        firsts(true_positions(starts)),
+        values(take(elements, firsts)) {}
+
+  Tensor counts() const { return diff(firsts, 0, 1, {}, starts.size()); }
+  /// For each element before the sort, its run.
+  Tensor inverse(const Tensor& order, const Shape& shape) const {
+    return reshape(scatter(order, 0, order, cumulative_sum(starts) - 1), shape);
+  }
+
+  Tensor starts;
+  Tensor firsts;
+  Tensor values;
+};
+
+}  // namespace
+
+Tensor sort(const Tensor& x, int64_t axis, const SortOptions& options) {
+  if (x.dtype() == string) return gather(x, axis, argsort(x, axis, options));
+  return astype(sorted("sort", x, axis, {}, options.descending, false), x.dtype());
+}
+
+Tensor argsort(const Tensor& x, int64_t axis, const SortOptions& options) {
+  return sorted("argsort", x, axis, {}, options.descending, true);
+}
+
+TopK topk(const Tensor& x, Size k, int64_t axis, bool largest) {
+  const Shape asked = {k};
+  const Size size =
+      x.ndim() == 0 ? Size(1) : x.shape()[detail::normalize_axis("topk", axis, x.ndim())];
+  detail::require_at_least(smaller(k, size - k), 0,
+                           {"topk", "a k from 0 up to the size of the axis", &asked, &x.shape()});
+  const Tensor indices = sorted("topk", x, axis, k, largest, true);
+  return {x.ndim() == 0 ? copy(x) : take_along_axis(x, indices, axis), indices};
+}
+
+Tensor searchsorted(const Tensor& x1, const Operand& x2, Side side, const Tensor& sorter) {
+  const char* op = "searchsorted";
+  require_rank(op, "x1", x1, 1, 1);
+  if (sorter.defined())
+    detail::require_equal(sorter.shape(), x1.shape(),
+                          {op, "a sorter with the shape of x1", &sorter.shape(), &x1.shape()});
+  const DType dtype = common_type(std::array{Operand(x1), x2});
+  const Tensor values = as_tensor(op, x2, dtype);
+  const Tensor row =
+      expand_dims(sortable(op, astype(sorter.defined() ? take(x1, sorter) : x1, dtype)));
+  const Tensor wanted = reshape(sortable(op, values), {1, values.size()});
+  return reshape(apply(ir::Search{side == Side::right}, {&row, &wanted}), values.shape());
+}
+
+Tensor unique_values(const Tensor& x) {
+  const Tensor elements = sorted_vector(x);
+  return masked_select(elements, run_starts(elements));
+}
+
+UniqueCounts unique_counts(const Tensor& x) {
+  const Runs runs(sorted_vector(x));
+  return {runs.values, runs.counts()};
+}
+
+UniqueInverse unique_inverse(const Tensor& x) {
+  const UniqueAll all = unique_all(x);
+  return {all.values, all.inverse_indices};
+}
+
+UniqueAll unique_all(const Tensor& x) {
+  const Tensor flat = flatten(x);
+  const Tensor order = order_of(flat);
+  const Runs runs(take(flat, order));
+  return {runs.values, take(order, runs.firsts), runs.inverse(order, x.shape()), runs.counts()};
+}
+
+Tensor isin(const Operand& x1, const Operand& x2, bool invert) {
+  const DType dtype = common_type(std::array{x1, x2});
+  const Tensor wanted = as_tensor("isin", x1, dtype);
+  const Tensor members = flatten(as_tensor("isin", x2, dtype));
+  if (is_complex(dtype)) {
+    const Tensor names = unique_inverse(concat({wanted, members}, {})).inverse_indices;
+    const std::vector<Tensor> parts = split_sizes(names, {wanted.size(), members.size()});
+    return isin(reshape(parts[0], wanted.shape()), parts[1], invert);
+  }
+  const Tensor row = sort(members);
+  const Tensor places = searchsorted(row, wanted);
+  const Tensor found =
+      (places < members.size()) & (take(concat({row, zeros({1}, dtype)}), places) == wanted);
+  return invert ? !found : found;
+}
+
+}  // namespace plait
