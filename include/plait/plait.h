@@ -7,9 +7,11 @@
 #include <plait/dlpack.h>
 #include <plait/elementwise.h>
 #include <plait/error.h>
+#include <plait/fft.h>
 #include <plait/files.h>
 #include <plait/indexing.h>
 #include <plait/inspection.h>
+#include <plait/linalg.h>
 #include <plait/manipulation.h>
 #include <plait/model.h>
 #include <plait/nn.h>

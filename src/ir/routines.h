@@ -99,6 +99,46 @@ struct Draw {
   Ints key() const { return {reinterpret_cast<std::intptr_t>(source.get())}; }
 };
 
-using Routine = std::variant<Accumulate, Sort, Search, Compress, Scatter, Draw>;
+/// A discrete Fourier transform along one axis, of a signal of `count` points, in 32 or 64 bits.
+struct Fourier {
+  static constexpr const char* name = "fft";
+  /// A real signal's spectrum keeps only its first `count / 2 + 1` points.
+  enum class Kind : std::uint8_t { complex, from_real, to_real };
+  Kind kind = Kind::complex;
+  int64_t axis = 0;
+  Size count;
+  bool inverse = false;
+  /// The result is divided by the root of `count` this many times.
+  int64_t root_divisions = 0;
+
+  Types results(Layouts inputs) const;
+  Ints key() const { return {static_cast<int64_t>(kind), axis, count, inverse, root_divisions}; }
+};
+
+/// A factorisation of each matrix in the last two axes, or what is worked out from one.
+struct Decompose {
+  static constexpr const char* name = "decompose";
+  /// The kinds are listed in ir/decompositions.h.
+  enum class Kind : std::uint8_t;
+  Kind kind = {};
+
+  Types results(Layouts inputs) const;
+  Ints key() const { return {static_cast<int64_t>(kind)}; }
+};
+
+/// For float32 or float64 boxes [n, 4] from the best down, their int64 groups [n], and a threshold
+/// of their type: whether each is kept, since no kept box of its group overlaps it by more than
+/// that.
+struct Suppress {
+  static constexpr const char* name = "nms";
+  /// Once this many are kept, no more are.
+  Size count;
+
+  Types results(Layouts inputs) const { return {{bool_, {inputs[0]->shape[0]}}}; }
+  Ints key() const { return {count}; }
+};
+
+using Routine =
+    std::variant<Accumulate, Sort, Search, Compress, Scatter, Draw, Fourier, Decompose, Suppress>;
 
 }  // namespace plait::ir

@@ -44,5 +44,8 @@ void lower_routine(Schedule& schedule, const ir::Accumulate& op, Regions inputs,
 void lower_routine(Schedule& schedule, const ir::Sort& op, Regions inputs, Regions outputs);
 void lower_routine(Schedule& schedule, const ir::Search& op, Regions inputs, Regions outputs);
 void lower_routine(Schedule& schedule, const ir::Compress& op, Regions inputs, Regions outputs);
+void lower_routine(Schedule& schedule, const ir::Fourier& op, Regions inputs, Regions outputs);
+void lower_routine(Schedule& schedule, const ir::Decompose& op, Regions inputs, Regions outputs);
+void lower_routine(Schedule& schedule, const ir::Suppress& op, Regions inputs, Regions outputs);
 
 }  // namespace plait::cpu

@@ -1,0 +1,4 @@
+// Discrete Fourier transforms.
+#pragma once
+
+#include <plait/tensor.h>

@@ -1,0 +1,4 @@
+// Linear algebra.
+#pragma once
+
+#include <plait/tensor.h>
