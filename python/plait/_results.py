@@ -30,6 +30,22 @@ class UniqueInverse(NamedTuple):
     inverse_indices: Tensor
 
 
+class Maxima(NamedTuple):
+    values: Tensor
+    indices: Tensor
+
+
+class LstmResult(NamedTuple):
+    output: Tensor
+    h_n: Tensor
+    c_n: Tensor
+
+
+class GruResult(NamedTuple):
+    output: Tensor
+    h_n: Tensor
+
+
 class FloatInfo(NamedTuple):
     bits: int
     eps: float

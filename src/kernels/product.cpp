@@ -5,6 +5,7 @@
 #define HWY_TARGET_INCLUDE "kernels/product.cpp"
 #include <hwy/foreach_target.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "kernels/register_tile-inl.h"
@@ -13,50 +14,97 @@ HWY_BEFORE_NAMESPACE();
 namespace plait::kernels::HWY_NAMESPACE {
 namespace {
 
-template <int RowCount, int Vectors>
+template <class T, int RowCount, int Vectors>
 void multiply(const ProductTile& job) {
+  const hn::ScalableTag<T> d;
   const int64_t length = job.length;
   const int64_t b_stride = job.b.stride;
   const int64_t prefetch_step = job.prefetch_step;
-  const float* prefetch = job.prefetch;
+  const std::byte* prefetch = job.prefetch;
   for (int64_t repeat = 0; repeat < job.repeats; ++repeat) {
-    RegisterTile<RowCount, Vectors> tile(job.columns);
+    RegisterTile<T, RowCount, Vectors> tile(job.columns);
     tile.start(job.ends, repeat * RowCount, 0);
-    const float* b = job.b.data;
+    const T* b = elements<T>(job.b.data);
     for (int64_t segment = 0; segment < job.segments; ++segment) {
-      const float* a[RowCount];
-      PLAIT_EACH(r, RowCount) a[r] = job.a[segment * product_rows + r] + repeat * job.a_step;
+      const T* a[RowCount];
+      PLAIT_EACH(r, RowCount)
+      a[r] = elements<T>(job.a[segment * product_rows + r]) + repeat * job.a_step;
       for (int64_t k = 0; k < length; ++k, b += b_stride, prefetch += prefetch_step) {
         __builtin_prefetch(prefetch, 0, 2);
-        FloatVector weights[Vectors];
-        PLAIT_EACH(v, Vectors) weights[v] = hn::LoadU(Floats(), b + v * float_lanes);
+        hn::Vec<decltype(d)> weights[Vectors];
+        PLAIT_EACH(v, Vectors) weights[v] = hn::LoadU(d, b + v * lanes_of<T>);
         PLAIT_EACH(r, RowCount) {
-          const FloatVector value = hn::Set(Floats(), a[r][k]);
+          const auto value = hn::Set(d, a[r][k]);
           PLAIT_EACH(v, Vectors) tile.sums[r][v] = hn::MulAdd(value, weights[v], tile.sums[r][v]);
         }
       }
     }
-    tile.finish(job.ends, repeat * RowCount, 0);
+    tile.adjust(job.ends, repeat * RowCount, 0);
+    tile.store(job.ends, repeat * RowCount, 0);
   }
 }
 
-template <int RowCount, int... V>
+/// Every row is summed in the same order, however many are done together.
+template <class T, int RowCount>
+HWY_INLINE void dot_rows(const Dots& job, int64_t first) {
+  const hn::ScalableTag<T> d;
+  constexpr int64_t lanes = lanes_of<T>;
+  const int64_t stride = job.matrix.stride;
+  const T* const rows = elements<T>(job.matrix.data) + first * stride;
+  const T* const vector = elements<T>(job.vector);
+  RegisterTile<T, RowCount, 2> tile(2 * lanes);
+  tile.fill(0);
+  int64_t k = 0;
+  for (; k + 2 * lanes <= job.length; k += 2 * lanes) {
+    PLAIT_EACH(v, 2) {
+      const auto factor = tile.load(vector + k, v);
+      PLAIT_EACH(r, RowCount) {
+        tile.sums[r][v] = hn::MulAdd(tile.load(rows + r * stride + k, v), factor, tile.sums[r][v]);
+      }
+    }
+  }
+  for (; k < job.length; k += lanes) {
+    const auto count = static_cast<size_t>(std::min(lanes, job.length - k));
+    const auto factor = hn::LoadN(d, vector + k, count);
+    PLAIT_EACH(r, RowCount) {
+      tile.sums[r][0] =
+          hn::MulAdd(hn::LoadN(d, rows + r * stride + k, count), factor, tile.sums[r][0]);
+    }
+  }
+  PLAIT_EACH(r, RowCount) {
+    T total = hn::ReduceSum(d, hn::Add(tile.sums[r][0], tile.sums[r][1]));
+    if (job.start.data != nullptr)
+      total += elements<T>(job.start.data)[(first + r) * job.start.stride];
+    reinterpret_cast<T*>(job.result)[(first + r) * job.result_stride] = total;
+  }
+}
+
+template <class T>
+void dots(const Dots& job) {
+  int64_t row = 0;
+  for (; row + 4 <= job.rows; row += 4) dot_rows<T, 4>(job, row);
+  for (; row < job.rows; ++row) dot_rows<T, 1>(job, row);
+}
+
+template <class T, int RowCount, int... V>
 constexpr auto kernels_for_rows(std::integer_sequence<int, V...> /*vectors*/) {
   return std::array<void (*)(const ProductTile&), most_product_vectors>{
-      multiply<RowCount, V + 1>...};
+      multiply<T, RowCount, V + 1>...};
 }
 
-template <int... R>
+template <class T, int... R>
 constexpr ProductKernels all_kernels(std::integer_sequence<int, R...> /*rows*/) {
-  return {float_lanes,
+  return {lanes_of<T>,
           most_vectors,
-          {kernels_for_rows<R + 1>(std::make_integer_sequence<int, most_vectors>())...}};
+          {kernels_for_rows<T, R + 1>(std::make_integer_sequence<int, most_vectors>())...},
+          dots<T>};
 }
 
-const ProductKernels& find_product() {
-  static constexpr ProductKernels kernels =
-      all_kernels(std::make_integer_sequence<int, product_rows>());
-  return kernels;
+const ProductKernels& find_product(DType dtype) {
+  constexpr auto rows = std::make_integer_sequence<int, product_rows>();
+  static constexpr ProductKernels singles = all_kernels<float>(rows);
+  static constexpr ProductKernels doubles = all_kernels<double>(rows);
+  return dtype == float64 ? doubles : singles;
 }
 
 }  // namespace
@@ -66,7 +114,7 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace plait::kernels {
 
-const ProductKernels& product_kernels() { return PLAIT_DISPATCH(find_product)(); }
+const ProductKernels& product_kernels(DType dtype) { return PLAIT_DISPATCH(find_product)(dtype); }
 
 }  // namespace plait::kernels
 #endif

@@ -19,41 +19,51 @@
 HWY_BEFORE_NAMESPACE();
 namespace plait::kernels::HWY_NAMESPACE {
 
-using Floats = hn::ScalableTag<float>;
-using FloatVector = hn::Vec<Floats>;
-inline constexpr auto float_lanes = static_cast<int64_t>(hn::MaxLanes(Floats()));
+template <class T>
+inline constexpr auto lanes_of = static_cast<int64_t>(hn::MaxLanes(hn::ScalableTag<T>()));
+
+template <class T>
+HWY_INLINE const T* elements(const std::byte* data) {
+  return reinterpret_cast<const T*>(data);
+}
+
 /// With a tile of up to six rows, what the target's registers hold.
 inline constexpr int most_vectors = HWY_REGISTERS >= 32 ? 4 : 2;
 
-template <int RowCount, int Vectors>
+template <class T, int RowCount, int Vectors>
 struct RegisterTile {
+  using D = hn::ScalableTag<T>;
+  using V = hn::Vec<D>;
+  static constexpr int64_t lanes = lanes_of<T>;
+
   /// `columns` may end inside the last vector.
   explicit HWY_INLINE RegisterTile(int64_t columns)
-      : last_lanes(static_cast<size_t>(columns - (Vectors - 1) * float_lanes)) {}
+      : last_lanes(static_cast<size_t>(columns - (Vectors - 1) * lanes)) {}
 
-  HWY_INLINE FloatVector load(const float* row, int vector) const {
-    row += vector * float_lanes;
-    if (vector + 1 < Vectors || last_lanes == float_lanes) return hn::LoadU(Floats(), row);
-    return hn::LoadN(Floats(), row, last_lanes);
+  HWY_INLINE V load(const T* row, int vector) const {
+    row += vector * lanes;
+    if (vector + 1 < Vectors || last_lanes == lanes) return hn::LoadU(D(), row);
+    return hn::LoadN(D(), row, last_lanes);
   }
 
-  HWY_INLINE void fill(float value) {
-    PLAIT_EACH(r, RowCount) PLAIT_EACH(v, Vectors) sums[r][v] = hn::Set(Floats(), value);
+  HWY_INLINE void fill(T value) {
+    PLAIT_EACH(r, RowCount) PLAIT_EACH(v, Vectors) sums[r][v] = hn::Set(D(), value);
   }
 
   /// The tile's corner is at `row` and `column` of the ends.
   HWY_INLINE void start(const TileEnds& ends, int64_t row, int64_t column) {
     if (ends.start.data == nullptr) return fill(0);
-    const float* from = ends.start.data + row * ends.start.stride + column;
+    const T* from = elements<T>(ends.start.data) + row * ends.start.stride + column;
     PLAIT_EACH(r, RowCount) {
       PLAIT_EACH(v, Vectors) sums[r][v] = load(from, v);
       from += ends.start.stride;
     }
   }
 
-  HWY_INLINE void finish(const TileEnds& ends, int64_t row, int64_t column) {
+  HWY_INLINE void adjust(const TileEnds& ends, int64_t row, int64_t column) {
+    if constexpr (!std::is_same_v<T, float>) return;
     if (ends.residual.data != nullptr) {
-      const float* from = ends.residual.data + row * ends.residual.stride + column;
+      const T* from = elements<T>(ends.residual.data) + row * ends.residual.stride + column;
       PLAIT_EACH(r, RowCount) {
         PLAIT_EACH(v, Vectors) sums[r][v] = hn::Add(sums[r][v], load(from, v));
         from += ends.residual.stride;
@@ -61,25 +71,28 @@ struct RegisterTile {
     }
     if (ends.slopes != nullptr) {
       PLAIT_EACH(v, Vectors) {
-        const FloatVector slope = load(ends.slopes + column, v);
+        const V slope = load(elements<T>(ends.slopes) + column, v);
         PLAIT_EACH(r, RowCount) sums[r][v] = prelu(sums[r][v], slope);
       }
     }
     if (ends.clamps) {
-      const FloatVector low = hn::Set(Floats(), ends.low);
-      const FloatVector high = hn::Set(Floats(), ends.high);
+      const V low = hn::Set(D(), ends.low);
+      const V high = hn::Set(D(), ends.high);
       PLAIT_EACH(r, RowCount) PLAIT_EACH(v, Vectors) {
         sums[r][v] = at_most(at_least(sums[r][v], low), high);
       }
     }
+  }
+
+  HWY_INLINE void store(const TileEnds& ends, int64_t row, int64_t column) {
     const int64_t stride = ends.result_stride;
-    float* to = ends.result + row * stride + column;
+    T* to = reinterpret_cast<T*>(ends.result) + row * stride + column;
     PLAIT_EACH(r, RowCount) {
       PLAIT_EACH(v, Vectors) {
-        if (v + 1 < Vectors || last_lanes == float_lanes) {
-          hn::StoreU(sums[r][v], Floats(), to + v * float_lanes);
+        if (v + 1 < Vectors || last_lanes == lanes) {
+          hn::StoreU(sums[r][v], D(), to + v * lanes);
         } else {
-          hn::StoreN(sums[r][v], Floats(), to + v * float_lanes, last_lanes);
+          hn::StoreN(sums[r][v], D(), to + v * lanes, last_lanes);
         }
       }
       to += stride;
@@ -87,7 +100,7 @@ struct RegisterTile {
   }
 
   size_t last_lanes;
-  FloatVector sums[RowCount][Vectors];
+  V sums[RowCount][Vectors];
 };
 
 }  // namespace plait::kernels::HWY_NAMESPACE

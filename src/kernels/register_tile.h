@@ -1,30 +1,34 @@
-// Kernels that keep a tile of float32 sums in registers: the matrix product, which also serves
-// dense convolution, and the sliding window of depthwise convolution and pooling.
+// Kernels that keep a tile of sums in registers: the matrix product, which also serves dense
+// convolution, and the sliding window of depthwise convolution and pooling. All of a kernel's
+// elements are float32, or all are float64.
 #pragma once
 
+#include <plait/dtype.h>
+
 #include <array>
+#include <cstddef>
 #include <cstdint>
 
 namespace plait::kernels {
 
 using std::int64_t;
 
-/// Rows of floats. Strides count elements.
+/// Strides count elements.
 struct Rows {
-  const float* data = nullptr;
+  const std::byte* data = nullptr;
   int64_t stride = 0;
 };
 
 /// Where a tile's sums start and where they go, and what happens to them on the way, in the
-/// order of the members.
+/// order of the members. For float64, nothing happens on the way.
 struct TileEnds {
   Rows start;  ///< a bias has a stride of 0; null starts from zero
   Rows residual;
-  const float* slopes = nullptr;  ///< for each column, the factor on negative sums
+  const std::byte* slopes = nullptr;  ///< for each column, the factor on negative sums
   bool clamps = false;
   float low = 0;
   float high = 0;
-  float* result = nullptr;
+  std::byte* result = nullptr;
   int64_t result_stride = 0;
 };
 
@@ -36,7 +40,7 @@ inline constexpr int most_product_vectors = 4;
 /// A row of A is a list of segments of one length, so a convolution can point at its input where it
 /// lies, and at zeros for the padding.
 struct ProductTile {
-  const float* const* a = nullptr;  ///< [segments][product_rows]
+  const std::byte* const* a = nullptr;  ///< [segments][product_rows]
   int64_t segments = 0;
   int64_t length = 0;
   Rows b;  ///< read in whole vectors
@@ -44,10 +48,22 @@ struct ProductTile {
   /// Tiles to do, one below the other, and how far each moves every pointer of `a`.
   int64_t repeats = 1;
   int64_t a_step = 0;
-  /// Weights that will be needed soon. Each step of the sum fetches one line, `prefetch_step` on.
-  const float* prefetch = nullptr;
+  /// Weights that will be needed soon. Each step of the sum fetches one line, `prefetch_step`
+  /// bytes on.
+  const std::byte* prefetch = nullptr;
   int64_t prefetch_step = 0;
   TileEnds ends;
+};
+
+/// Each of some rows times one vector, with the lanes running along the sums.
+struct Dots {
+  Rows matrix;
+  int64_t rows = 0;
+  const std::byte* vector = nullptr;
+  int64_t length = 0;
+  Rows start;  ///< one term for each row, or null
+  std::byte* result = nullptr;
+  int64_t result_stride = 0;
 };
 
 struct ProductKernels {
@@ -55,9 +71,10 @@ struct ProductKernels {
   int64_t most_vectors;
   /// By rows and by vectors of columns, each less one.
   std::array<std::array<void (*)(const ProductTile&), most_product_vectors>, product_rows> kernels;
+  void (*dots)(const Dots&);
 };
 
-const ProductKernels& product_kernels();
+const ProductKernels& product_kernels(DType dtype);
 
 enum class WindowFold : std::uint8_t { weighted_sum, average, maximum };
 
@@ -68,16 +85,17 @@ struct WindowRun {
     int64_t weight;
   };
   Rows input;  ///< a row for each pixel, to which the taps' offsets are added
-  const float* weights = nullptr;
+  const std::byte* weights = nullptr;
   const Tap* taps = nullptr;
   int64_t tap_count = 0;
   int64_t pixels = 0;
   int64_t channels = 0;
-  float divisor = 1;  ///< of an average
+  double divisor = 1;  ///< of an average
   TileEnds ends;
 };
 
 using WindowKernel = void (*)(const WindowRun&);
-WindowKernel window_kernel(WindowFold fold);
+/// The lanes run along the channels; or `along_pixels`, for one channel and ends with only a bias.
+WindowKernel window_kernel(WindowFold fold, DType dtype, bool along_pixels);
 
 }  // namespace plait::kernels

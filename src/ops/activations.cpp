@@ -74,6 +74,20 @@ Tensor elu(const Tensor& input, double alpha) {
       {"elu"}, [](Expr x, Expr scale) { return where(0 < x, x, scale * expm1(x)); }, input, alpha);
 }
 
+Tensor celu(const Tensor& input, double alpha) {
+  detail::require(alpha != 0, {"celu", "an alpha that is not zero"});
+  const auto body = [](Expr x, Expr scale) {
+    return where(0 < x, x, scale * expm1(x * (1 / scale)));
+  };
+  return compose({"celu"}, body, input, alpha);
+}
+
+Tensor selu(const Tensor& input) {
+  constexpr double alpha = 1.6732632423543772;
+  constexpr double scale = 1.0507009873554805;
+  return compose({"selu"}, [](Expr x) { return scale * where(0 < x, x, alpha * expm1(x)); }, input);
+}
+
 Tensor gelu(const Tensor& input, Approximate approximate) {
   using std::numbers::inv_sqrtpi;
   using std::numbers::sqrt2;

@@ -2,6 +2,8 @@
 #include <plait/nn.h>
 #include <plait/operators.h>
 
+#include <cmath>
+
 #include "ops/compose.h"
 
 namespace plait::nn {
@@ -26,6 +28,23 @@ void require_per_channel(const char* op, const Tensor& input, const Tensor& vect
       {op, "parameters with one entry for each channel", &input.shape(), &vector.shape()});
 }
 
+ir::AxisMask trailing_axes(const char* op, const Tensor& input, const Shape& normalized_shape,
+                           std::initializer_list<const Tensor*> parameters) {
+  const detail::Why why{op, "an input that ends with the normalized shape", &input.shape(),
+                        &normalized_shape};
+  detail::require(normalized_shape.size() <= input.ndim(), why);
+  const size_t first = input.ndim() - normalized_shape.size();
+  detail::require_equal(input.shape().part(first, input.ndim()), normalized_shape, why);
+  for (const Tensor* parameter : parameters) {
+    detail::require_broadcasts_to(parameter->shape(), input.shape(),
+                                  {op, "a weight and a bias that broadcast to the input",
+                                   &parameter->shape(), &input.shape()});
+  }
+  return detail::axis_bit(input.ndim()) - detail::axis_bit(first);
+}
+
+Expr over_norm(Expr x, Expr norm, Expr eps) { return x / maximum(norm, eps); }
+
 }  // namespace
 
 Tensor batch_norm(const Tensor& input, const Tensor& running_mean, const Tensor& running_var,
@@ -46,17 +65,7 @@ Tensor batch_norm(const Tensor& input, const Tensor& running_mean, const Tensor&
 
 Tensor layer_norm(const Tensor& input, const Shape& normalized_shape, const Tensor& weight,
                   const Tensor& bias, double eps) {
-  const detail::Why why{"layer_norm", "an input that ends with the normalized shape",
-                        &input.shape(), &normalized_shape};
-  detail::require(normalized_shape.size() <= input.ndim(), why);
-  const size_t first = input.ndim() - normalized_shape.size();
-  detail::require_equal(input.shape().part(first, input.ndim()), normalized_shape, why);
-  for (const Tensor* parameter : {&weight, &bias}) {
-    detail::require_broadcasts_to(parameter->shape(), input.shape(),
-                                  {"layer_norm", "a weight and a bias that broadcast to the input",
-                                   &parameter->shape(), &input.shape()});
-  }
-  const ir::AxisMask axes = detail::axis_bit(input.ndim()) - detail::axis_bit(first);
+  const ir::AxisMask axes = trailing_axes("layer_norm", input, normalized_shape, {&weight, &bias});
   return compose(
       {"layer_norm", axes}, [](auto... values) { return standardize(values...); }, input,
       or_else(weight, 1), or_else(bias, 0), eps);
@@ -85,6 +94,82 @@ Tensor group_norm(const Tensor& input, Size num_groups, const Tensor& weight, co
           {"group_norm", axes}, [](auto... values) { return standardize(values...); },
           reshape(input, grouped), or_else(spread(weight), 1), or_else(spread(bias), 0), eps),
       input.shape());
+}
+
+Tensor instance_norm(const Tensor& input, const Tensor& running_mean, const Tensor& running_var,
+                     const Tensor& weight, const Tensor& bias, bool use_input_stats, double eps) {
+  const char* op = "instance_norm";
+  require_rank(op, "input", input, 3);
+  for (const Tensor* vector : {&running_mean, &running_var, &weight, &bias}) {
+    require_per_channel(op, input, *vector);
+  }
+  if (!use_input_stats) {
+    detail::require(running_mean.defined() && running_var.defined(),
+                    {op, "stored statistics, unless it is to use the input's"});
+    return batch_norm(input, running_mean, running_var, weight, bias, eps);
+  }
+  const auto spread = [&](const Tensor& vector) {
+    return vector.defined() ? along_axis(vector, input.ndim() - 2) : vector;
+  };
+  return compose(
+      {op, detail::axis_bit(input.ndim()) - detail::axis_bit(2)},
+      [](auto... values) { return standardize(values...); }, input, or_else(spread(weight), 1),
+      or_else(spread(bias), 0), eps);
+}
+
+Tensor rms_norm(const Tensor& input, const Shape& normalized_shape, const Tensor& weight,
+                std::optional<double> eps) {
+  const auto body = [](Expr x, Expr gain, Expr least) {
+    return x * (1 / sqrt(mean(x * x) + least)) * gain;
+  };
+  return compose({"rms_norm", trailing_axes("rms_norm", input, normalized_shape, {&weight})}, body,
+                 input, or_else(weight, 1),
+                 eps.value_or(input.dtype() == float64 ? 0x1p-52 : 0x1p-23));
+}
+
+Tensor local_response_norm(const Tensor& input, int64_t size, double alpha, double beta, double k) {
+  const char* op = "local_response_norm";
+  require_rank(op, "input", input, 3);
+  require_kind(op, input.dtype(), truths_and_reals);
+  detail::require(size > 0, {op, "a size above zero"});
+  if (input.size().is(0)) return copy(astype(input, floating(input.dtype())));
+  // The channels become the height of a one-channel image, to be pooled.
+  const Tensor squares = square(astype(input, kernels::register_type(floating(input.dtype()))));
+  const Window window{{size, 1}, {1, 1}, {1, 1}, {size / 2, 0}, {(size - 1) / 2, 0}};
+  const Tensor means =
+      reshape(avg_pool(expand_dims(flatten(squares, 2), 1), window), input.shape());
+  if (beta == 0.75) {
+    const auto body = [](Expr x, Expr level, Expr gain, Expr base) {
+      const Expr root = sqrt(level * gain + base);
+      return x / (root * sqrt(root));
+    };
+    return compose({op}, body, input, means, alpha, k);
+  }
+  const auto body = [](Expr x, Expr level, Expr gain, Expr base, Expr power) {
+    return x / pow(level * gain + base, power);
+  };
+  return compose({op}, body, input, means, alpha, k, beta);
+}
+
+Tensor normalize(const Tensor& input, double p, const Axes& axis, double eps) {
+  const Composition op{"normalize", axis.mask("normalize", input.ndim())};
+  const auto with = [&](auto body) { return compose(op, body, input, eps); };
+  if (p == 2) return with([](Expr x, Expr least) { return over_norm(x, sqrt(sum(x * x)), least); });
+  if (p == 1) return with([](Expr x, Expr least) { return over_norm(x, sum(abs(x)), least); });
+  if (p == 0)
+    return with([](Expr x, Expr least) {
+      return over_norm(x, sum(cast(not_equal(x, 0), x.dtype())), least);
+    });
+  if (p == HUGE_VAL)
+    return with(
+        [](Expr x, Expr least) { return over_norm(x, reduce(Opcode::maximum, abs(x)), least); });
+  if (p == -HUGE_VAL)
+    return with(
+        [](Expr x, Expr least) { return over_norm(x, reduce(Opcode::minimum, abs(x)), least); });
+  const auto body = [](Expr x, Expr least, Expr power) {
+    return over_norm(x, pow(sum(pow(abs(x), power)), 1 / power), least);
+  };
+  return compose(op, body, input, eps, p);
 }
 
 }  // namespace plait::nn

@@ -6,7 +6,7 @@
 #include <cmath>
 
 #include "base/fail.h"
-#include "ops/compose.h"
+#include "ops/taps.h"
 
 namespace plait::nn {
 namespace {
@@ -26,13 +26,76 @@ Size scaled_size(Size size, double scale) {
 Sampling torch_sampling(const InterpolateOptions& options) {
   using enum Sampling::Coordinates;
   using enum Sampling::Filter;
-  const bool is_nearest = options.mode == Mode::nearest || options.mode == Mode::nearest_exact;
-  detail::require(!is_nearest || !options.align_corners,
-                  {"interpolate", "no align_corners with a nearest mode"});
   if (options.mode == Mode::nearest) return {nearest, asymmetric, Sampling::Rounding::floor};
-  if (is_nearest) return {nearest, half_pixel, Sampling::Rounding::round_prefer_ceil};
+  if (options.mode == Mode::nearest_exact)
+    return {nearest, half_pixel, Sampling::Rounding::round_prefer_ceil};
   return {options.mode == Mode::bicubic ? cubic : linear,
           options.align_corners ? align_corners : half_pixel};
+}
+
+/// Equal weights over the windows that cut `from` elements into `to` parts.
+Taps area_taps(Size from, Size to, DType dtype) {
+  const Size parts = larger(to, 1);
+  const Size longest = (from + parts - 1) / parts + smaller(from % parts, 1);
+  const Tensor edges = arange(to) * from;
+  const Tensor first = floor_divide(edges, parts);
+  const Tensor count = floor_divide(edges + (from + parts - 1), parts) - first;
+  const Tensor tap = expand_dims(arange(longest), 1);
+  return {minimum(first + tap, from - 1), where(tap < count, reciprocal(astype(count, dtype)), 0)};
+}
+
+/// A filter that is stretched by as much as the axis shrinks. `scale` is 0 for `to / from`.
+Taps stretched_taps(Size from, Size to, double scale, const InterpolateOptions& options,
+                    DType dtype) {
+  const bool is_cubic = options.mode == Mode::bicubic;
+  const ir::ProgramRef& program = cached_program<2>(is_cubic ? 1 : 0, [&](ir::Builder& builder) {
+    const ir::Expr step = builder.load(2, float64);
+    const ir::Expr last = builder.load(3, float64);
+    const ir::Expr stretch = maximum(step, 1);
+    const ir::Expr centre = (builder.load(0, float64) + 0.5) * step;
+    const ir::Expr pixel =
+        maximum(floor(centre - stretch * (is_cubic ? 2 : 1) + 0.5), 0) + builder.load(1, float64);
+    const ir::Expr distance = (pixel + 0.5 - centre) / stretch;
+    const ir::Expr weight = is_cubic ? cubic_weight(distance, -0.5) : linear_weight(distance);
+    return builder.finish("interpolate", {{cast(minimum(pixel, last), int64)},
+                                          {where(pixel <= last, weight, weight.like(0))}});
+  });
+  const int64_t inset = options.align_corners ? 1 : 0;
+  const Size span = (from - inset) * smaller(larger(to - inset, 0), 1);
+  const Size parts = larger(to - inset, 1);
+  const int64_t width = is_cubic ? 4 : 2;
+  const Tensor places = arange(to, float64);
+  const Tensor tap = expand_dims(
+      arange(smaller(larger((width * span + parts - 1) / parts, width) + 1, from), float64), 1);
+  const Tensor step =
+      scale > 0 && inset == 0 ? asarray(1 / scale, float64) : asarray(span, float64) / parts;
+  const Tensor last = asarray(from - 1, float64);
+  const Taps taps = Taps::from(program, {&places, &tap, &step, &last});
+  return {taps.positions, astype(taps.weights / sum(taps.weights, 0), dtype)};
+}
+
+/// Resizes each axis in turn, by the taps that `taps_for(axis, type)` gives.
+template <class TapsFor>
+Tensor filtered(const char* op, const Tensor& input, const Shape& shape, TapsFor taps_for) {
+  require_kind(op, input.dtype(), reals);
+  detail::require_valid(op, shape);
+  const DType wide = kernels::register_type(floating(input.dtype()));
+  Tensor x = astype(input, wide);
+  for (size_t axis = 0; axis < shape.size(); ++axis) {
+    if (same(x.shape()[axis], shape[axis])) continue;
+    detail::require_at_least(x.shape()[axis], 1,
+                             {op, "no empty axis among those that it fills", &input.shape()});
+    x = blend_along(x, axis, taps_for(axis, wide));
+  }
+  return same(input.shape(), shape)
+             ? copy(input)
+             : astype(is_integer(input.dtype()) ? round(x) : x, input.dtype());
+}
+
+Tensor area_means(const char* op, const Tensor& input, const Shape& shape) {
+  return filtered(op, input, shape, [&](size_t axis, DType dtype) {
+    return area_taps(input.shape()[axis], shape[axis], dtype);
+  });
 }
 
 /// Splits the last three axes of `input` into `parts`, reorders those, and merges them as `merged`.
@@ -103,7 +166,43 @@ Tensor interpolate(const Tensor& input, const InterpolateOptions& options) {
     shape = input.shape().part(0, 2);
     for (size_t i = 0; i < spatial; ++i) shape.push_back(options.size[i % given]);
   }
-  return resize(input, shape, scales, torch_sampling(options));
+  detail::require(!options.align_corners || mode >= Mode::linear,
+                  {"interpolate", "no align_corners with a nearest or area mode"});
+  detail::require(!options.antialias || mode == Mode::bilinear || mode == Mode::bicubic,
+                  {"interpolate", "antialias only with a bilinear or bicubic mode"});
+  if (mode != Mode::area && !options.antialias && !options.recompute_scale_factor) {
+    return resize(input, shape, scales, torch_sampling(options));
+  }
+  for (size_t axis = 0; axis < scales.size(); ++axis)
+    shape.push_back(scaled_size(input.shape()[axis], scales[axis]));
+  if (mode == Mode::area)
+    return spatial == 2 ? adaptive_avg_pool2d(input, shape.part(2, 4))
+                        : area_means("interpolate", input, shape);
+  if (!options.antialias) return resize(input, shape, {}, torch_sampling(options));
+  return filtered("interpolate", input, shape, [&](size_t axis, DType dtype) {
+    const double scale = scales.empty() || options.recompute_scale_factor ? 0 : scales[axis];
+    return stretched_taps(input.shape()[axis], shape[axis], scale, options, dtype);
+  });
+}
+
+Tensor adaptive_avg_pool2d(const Tensor& input, const Sizes& output_size) {
+  const char* op = "adaptive_avg_pool2d";
+  require_rank(op, "input", input, 3, 4);
+  const Shape& sizes = output_size.sizes;
+  detail::require(sizes.size() == 1 || sizes.size() == 2, {op, "one or two output sizes", &sizes});
+  Shape shape = input.shape().part(0, input.ndim() - 2);
+  shape.append(Shape{sizes[0], sizes.back()});
+  if (!is_floating(input.dtype())) return area_means(op, input, shape);
+  if (sizes[0].is(1) && sizes.back().is(1)) return mean(input, {-2, -1}, true);
+  Ints window;
+  for (size_t axis = input.ndim() - 2; axis < input.ndim(); ++axis) {
+    const Size from = input.shape()[axis];
+    const Size to = shape[axis];
+    if (!from.is_number() || !to.is_number() || to <= 0 || from < to || from % to != 0)
+      return area_means(op, input, shape);
+    window.push_back(from / to);
+  }
+  return avg_pool2d(input, window);
 }
 
 Tensor pixel_shuffle(const Tensor& input, int64_t upscale_factor) {

@@ -4,6 +4,7 @@
 namespace plait::cpu {
 
 void lower_conv(Schedule& schedule, const ir::Conv& op, Regions inputs, const Region& output) {
+  if (op.epilogue && inputs[0].dtype != float32) return lower_apart(schedule, op, inputs, output);
   const WindowGeometry geometry(op.window, inputs[0].shape, output.shape);
   const int64_t outputs = output.shape[1];
   const int64_t group_inputs = inputs[1].shape[1];
@@ -20,6 +21,7 @@ void lower_conv(Schedule& schedule, const ir::Conv& op, Regions inputs, const Re
       pack_panels(schedule, inputs[1].view(ir::Reshape{grouped}).view(ir::Permute{order}), 1);
 
   Product product;
+  product.dtype = output.dtype;
   product.batches = {{.size = op.groups,
                       .a = group_inputs,
                       .b = weights.strides[0],

@@ -39,9 +39,20 @@ bool has_strides(const Region& input, const Region& output, const Ints& strides)
 
 }  // namespace
 
+void lower_apart(Schedule& schedule, ir::Op op, Regions inputs, const Region& output) {
+  const ir::ProgramRef epilogue = std::exchange(ir::summing(op)->epilogue, nullptr);
+  const size_t own = ir::summing(op)->has_bias ? 3 : 2;
+  std::vector<Region> rest = {schedule.temporary(dense_layout(inputs[0].dtype, output.shape))};
+  lower(schedule, op, inputs.first(own), rest);
+  rest.insert(rest.end(), inputs.begin() + own, inputs.end());
+  lower(schedule, ir::Tile{epilogue, output.shape}, rest, {&output, 1});
+}
+
 Epilogue::Epilogue(Schedule& schedule, const ir::Summing& op, Regions inputs, const Region& output,
                    Ints order, std::vector<Region>& operands)
-    : result_(add_operand(operands, output)), order_(std::move(order)) {
+    : width_(itemsize(output.dtype)),
+      result_(add_operand(operands, output)),
+      order_(std::move(order)) {
   if (op.has_bias) {
     bias_ = add_operand(operands, in_order(schedule, inputs[0], {0}));
     inputs = inputs.subspan(1);

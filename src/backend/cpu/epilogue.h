@@ -9,6 +9,10 @@
 
 namespace plait::cpu {
 
+/// Schedules a MatMul or a Conv without its epilogue, and then the epilogue by itself. This is for
+/// the kernels that take none.
+void lower_apart(Schedule& schedule, ir::Op op, Regions inputs, const Region& output);
+
 class Epilogue {
  public:
   /// `inputs` are the node's from the bias on. `order` lists the output's axes as the kernel counts
@@ -19,19 +23,19 @@ class Epilogue {
   /// Finishes the preparation, for blocks that are usually this wide.
   void prepare(int64_t block_columns);
 
-  /// For the tile whose corner is this many floats into the output, at this channel.
+  /// For the tile whose corner is this many elements into the output, at this channel.
   kernels::TileEnds ends(std::byte* const* operands, int64_t offset, int64_t channel,
                          int64_t row_stride) const {
-    const auto floats = [&](int operand, int64_t at) {
-      return operand < 0 ? nullptr : reinterpret_cast<float*>(operands[operand]) + at;
+    const auto place = [&](int operand, int64_t at) {
+      return operand < 0 ? nullptr : operands[operand] + at * width_;
     };
-    return {.start = {floats(bias_, channel), 0},
-            .residual = {floats(residual_, offset), row_stride},
-            .slopes = floats(slopes_, channel),
+    return {.start = {place(bias_, channel), 0},
+            .residual = {place(residual_, offset), row_stride},
+            .slopes = place(slopes_, channel),
             .clamps = clamps_,
             .low = low_,
             .high = high_,
-            .result = floats(result_, offset),
+            .result = place(result_, offset),
             .result_stride = row_stride};
   }
 
@@ -50,6 +54,7 @@ class Epilogue {
  private:
   int peel(Schedule& schedule, const ir::Program& program, std::vector<Region>& operands);
 
+  int64_t width_;
   int result_ = -1;
   int bias_ = -1;
   int residual_ = -1;

@@ -1,4 +1,4 @@
-// A MatMul node as a tiled product.
+// A MatMul node as a tiled product, or as dot products where one side has only a few vectors.
 #include "backend/cpu/product.h"
 
 namespace plait::cpu {
@@ -15,12 +15,81 @@ bool has_adjacent_columns(const Region& region) {
   return region.strides.back() == 1 || region.shape.back() <= 1;
 }
 
+Region transposed(const Region& matrix) { return matrix.view(ir::Permute{{1, 0}}); }
+
+/// result[i][j] = bias[i][j] + the dot product of row i of `matrix` and row j of `vectors`.
+void schedule_dots(Schedule& schedule, const Region& matrix, const Region& vectors,
+                   const std::optional<Region>& bias, const Region& result) {
+  const std::array operands = {matrix, in_order(schedule, vectors, {0, 1}), bias.value_or(result),
+                               result};
+  const int64_t width = itemsize(result.dtype);
+  const int64_t length = matrix.shape[1];
+  const int64_t count = vectors.shape[0];
+  const int64_t rows = matrix.shape[0];
+  // A block of rows stays in cache while the vectors take turns.
+  const int64_t block = count == 1 ? rows : 8;
+  const Shares shares(ceil_div(rows, 4), static_cast<double>(count * (length * width + 256)) / 32);
+  const auto task = [=, dots = kernels::product_kernels(result.dtype).dots,
+                     has_bias = bias.has_value(), stride = matrix.strides[0],
+                     starts = operands[2].strides,
+                     results = result.strides](int64_t index, std::byte* const* data, std::byte*) {
+    const int64_t end = std::min(4 * shares.end(index), rows);
+    for (int64_t i = 4 * shares.first(index); i < end; i += block) {
+      for (int64_t j = 0; j < count; ++j) {
+        dots({.matrix = {data[0] + i * stride * width, stride},
+              .rows = std::min(block, end - i),
+              .vector = data[1] + j * length * width,
+              .length = length,
+              .start = {has_bias ? data[2] + (i * starts[0] + j * starts[1]) * width : nullptr,
+                        starts[0]},
+              .result = data[3] + (i * results[0] + j * results[1]) * width,
+              .result_stride = results[0]});
+      }
+    }
+  };
+  schedule.add(make_kernel("dot products", shares.tasks, 0, task), operands);
+}
+
+/// A register tile needs B's rows, and a vector's width of them. False if it is the better way.
+bool lower_as_dots(Schedule& schedule, const ir::MatMul& op, Regions inputs, const Region& output) {
+  constexpr int64_t few = 4;
+  if (element_count(inputs[1].shape.part(0, inputs[1].rank() - 2)) != 1) return false;
+  const std::optional a = as_matrix(inputs[0]);
+  const std::optional b = as_matrix(inputs[1]);
+  const std::optional result = as_matrix(output);
+  if (!a || !b || !result) return false;
+  const int64_t columns = b->shape[1];
+  const bool few_columns = columns == 1 || (columns <= few && b->shape[0] >= 32 * columns);
+  const bool by_rows = few_columns && has_adjacent_columns(*a);
+  const bool by_columns = a->shape[0] <= few && b->strides[0] == 1 && !schedule.is_kept(*b);
+  if (!by_rows && !by_columns) {
+    if (columns != 1 || a->strides[0] != 1 || a->shape[0] == 1 || op.has_bias || op.epilogue)
+      return false;
+    // A column-major matrix times a vector is the vector times a row-major one.
+    lower_matmul(schedule, op, std::array{transposed(*b), transposed(*a)}, transposed(*result));
+  } else if (op.epilogue) {
+    lower_apart(schedule, op, inputs, output);
+  } else {
+    std::optional<Region> bias;
+    if (op.has_bias) bias = inputs[2].view(ir::Broadcast{result->shape});
+    if (by_rows) {
+      schedule_dots(schedule, *a, transposed(*b), bias, *result);
+    } else {
+      schedule_dots(schedule, transposed(*b), *a, bias ? transposed(*bias) : bias,
+                    transposed(*result));
+    }
+  }
+  return true;
+}
+
 }  // namespace
 
 void lower_matmul(Schedule& schedule, const ir::MatMul& op, Regions inputs, const Region& output) {
+  if (op.epilogue && inputs[0].dtype != float32) return lower_apart(schedule, op, inputs, output);
+  if (lower_as_dots(schedule, op, inputs, output)) return;
   const size_t rank = output.rank();
   if (!has_adjacent_columns(output)) {
-    const Region result = schedule.temporary(dense_layout(float32, output.shape));
+    const Region result = schedule.temporary(dense_layout(output.dtype, output.shape));
     lower_matmul(schedule, op, inputs, result);
     return schedule_copy(schedule, result, output);
   }
@@ -33,6 +102,7 @@ void lower_matmul(Schedule& schedule, const ir::MatMul& op, Regions inputs, cons
   }
 
   Product product;
+  product.dtype = output.dtype;
   product.rows = output.shape[rank - 2];
   product.columns = output.shape[rank - 1];
   product.depth = a.shape.back();

@@ -16,7 +16,7 @@ using kernels::ProductTile;
 constexpr int64_t block_depth = 768;
 /// Up to this many rows, packing a B that will not be used again costs more than it saves.
 constexpr int64_t most_rows_unpacked = 4 * int64_t{product_rows};
-constexpr int64_t floats_per_line = 16;
+constexpr int64_t line_bytes = 64;
 
 /// Rows cut into tiles whose heights differ by at most one, the taller first.
 struct RowTiles {
@@ -36,24 +36,25 @@ class ProductKernel final : public Kernel {
   ProductKernel(Product product, Epilogue epilogue)
       : product_(std::move(product)),
         epilogue_(std::move(epilogue)),
-        kernels_(kernels::product_kernels()),
-        copy_(kernels::move_kernels(sizeof(float)).copy),
-        panels_(product_.columns),
+        width_(itemsize(product_.dtype)),
+        kernels_(kernels::product_kernels(product_.dtype)),
+        copy_(kernels::move_kernels(width_).copy),
+        panels_(product_.dtype, product_.columns),
         tiles_(product_.rows) {
     const int64_t depth = product_.depth;
     depth_step_ = depth == 0 ? 1 : ceil_div(depth, ceil_div(depth, block_depth));
     int64_t pointers = product_rows;
     if (product_.window) {
       tap_depth_ = depth / product_.window->taps();
-      window_.emplace(*product_.window, tap_depth_, block_depth);
+      window_.emplace(*product_.window, product_.dtype, tap_depth_, block_depth);
       depth_step_ = window_->taps_per_block() * tap_depth_;
       pointers *= window_->taps_per_block();
     }
     divide_into_tasks();
     epilogue_.prepare(panels_per_task_ * panels_.width);
     const int64_t packed = product_.b_strides ? depth_step_ * panels_.width : 0;
-    packed_bytes_ = round_up(packed * int64_t{sizeof(float)}, vector_alignment);
-    scratch_bytes_ = std::max(static_cast<size_t>(packed_bytes_) + pointers * sizeof(float*),
+    packed_bytes_ = round_up(packed * width_, vector_alignment);
+    scratch_bytes_ = std::max(static_cast<size_t>(packed_bytes_) + pointers * sizeof(std::byte*),
                               epilogue_.scratch_bytes());
   }
 
@@ -105,7 +106,7 @@ class ProductKernel final : public Kernel {
     const auto cells = static_cast<double>(batches_ * std::max<int64_t>(product_.rows, 8) *
                                            panels_.count * panels_.width);
     const double time =
-        cells * (static_cast<double>(product_.depth) / 120 + epilogue_.nanoseconds());
+        cells * (static_cast<double>(product_.depth * width_) / 480 + epilogue_.nanoseconds());
     const int64_t wanted = task_count(time);
     batches_per_task_ = ceil_div(batches_, wanted);
     const int64_t per_batch = ceil_div(wanted, batches_);
@@ -121,11 +122,11 @@ class ProductKernel final : public Kernel {
     panels_per_task_ = std::max<int64_t>(panels_.count / ceil_div(per_batch, row_blocks_), 1);
     panel_blocks_ = ceil_div(panels_.count, panels_per_task_);
     // A task's rows are read once for each panel, and its results once more by the epilogue.
-    constexpr int64_t cached_floats = 1 << 16;
-    const int64_t row_floats = std::min(a_depth, depth_step_) + panels_per_task_ * panels_.width;
-    row_blocks_ =
-        std::max(row_blocks_,
-                 std::min(ceil_div(product_.rows * row_floats, cached_floats), most_row_blocks));
+    constexpr int64_t cached_bytes = 1 << 18;
+    const int64_t row_bytes =
+        (std::min(a_depth, depth_step_) + panels_per_task_ * panels_.width) * width_;
+    row_blocks_ = std::max(
+        row_blocks_, std::min(ceil_div(product_.rows * row_bytes, cached_bytes), most_row_blocks));
     if (row_blocks_ * panel_blocks_ < std::min<int64_t>(per_batch, 4)) {
       row_blocks_ =
           std::min(tiles_.count, ceil_div(std::min<int64_t>(per_batch, 4), panel_blocks_));
@@ -150,31 +151,29 @@ class ProductKernel final : public Kernel {
   /// Sets the tile's B, and what it should prefetch.
   void fetch_panel(const Task& task, ProductTile& tile, int64_t panel, int64_t k,
                    int64_t depth) const {
-    float* const b = reinterpret_cast<float*>(task.operands[1]) + task.batch.b;
+    std::byte* const b = task.operands[1] + task.batch.b * width_;
     if (!product_.b_strides) {
-      tile.b = {b + (panel * product_.depth + k) * panels_.width, panels_.width};
+      tile.b = {b + (panel * product_.depth + k) * panels_.width * width_, panels_.width};
       // The next block follows in memory, and the task's tiles share the fetching of it.
-      tile.prefetch = tile.b.data + depth * panels_.width;
+      tile.prefetch = tile.b.data + depth * panels_.width * width_;
       tile.prefetch_step =
-          std::min(ceil_div(panels_.width, task.end_tile - task.first_tile), floats_per_line);
+          std::min(ceil_div(panels_.width * width_, task.end_tile - task.first_tile), line_bytes);
       return;
     }
     const auto [row_stride, column_stride] = *product_.b_strides;
-    float* const corner = b + k * row_stride + panel * panels_.width * column_stride;
+    std::byte* const corner = b + (k * row_stride + panel * panels_.width * column_stride) * width_;
     const bool whole_vectors = tile.columns % kernels_.lanes == 0;
     tile.prefetch = corner;
     if (column_stride == 1 && whole_vectors && product_.rows <= most_rows_unpacked) {
       tile.b = {corner, row_stride};
       return;
     }
-    constexpr int64_t width = sizeof(float);
     if (!whole_vectors)
-      std::memset(task.scratch, 0, static_cast<size_t>(depth * panels_.width * width));
-    const kernels::Block blocks[] = {
-        {task.scratch, panels_.width * width, width},
-        {reinterpret_cast<std::byte*>(corner), row_stride * width, column_stride * width}};
+      std::memset(task.scratch, 0, static_cast<size_t>(depth * panels_.width * width_));
+    const kernels::Block blocks[] = {{task.scratch, panels_.width * width_, width_},
+                                     {corner, row_stride * width_, column_stride * width_}};
     copy_(blocks, depth, tile.columns);
-    tile.b = {reinterpret_cast<const float*>(task.scratch), panels_.width};
+    tile.b = {task.scratch, panels_.width};
   }
 
   /// The task's rows times one panel, over the depth from `k`.
@@ -185,8 +184,8 @@ class ProductKernel final : public Kernel {
     tile.columns = std::min(panels_.width, product_.columns - column);
     fetch_panel(task, tile, panel, k, depth);
     const int64_t vectors = ceil_div(tile.columns, kernels_.lanes);
-    const float* const a = reinterpret_cast<const float*>(task.operands[0]) + task.batch.a;
-    const auto** const pointers = reinterpret_cast<const float**>(task.scratch + packed_bytes_);
+    const std::byte* const a = task.operands[0] + task.batch.a * width_;
+    const auto** const pointers = reinterpret_cast<const std::byte**>(task.scratch + packed_bytes_);
 
     for (int64_t index = task.first_tile; index < task.end_tile; index += tile.repeats) {
       const int64_t row = tiles_.first_row(index);
@@ -194,7 +193,8 @@ class ProductKernel final : public Kernel {
       if (window_) {
         window_->point(tile, pointers, a, row, rows, k / tap_depth_);
       } else {
-        for (int64_t r = 0; r < rows; ++r) pointers[r] = a + (row + r) * product_.a_stride + k;
+        for (int64_t r = 0; r < rows; ++r)
+          pointers[r] = a + ((row + r) * product_.a_stride + k) * width_;
         tile.a = pointers;
         tile.segments = 1;
         tile.length = depth;
@@ -221,6 +221,7 @@ class ProductKernel final : public Kernel {
 
   Product product_;
   Epilogue epilogue_;
+  int64_t width_;
   const kernels::ProductKernels& kernels_;
   kernels::BlockKernel copy_;
   Panels panels_;
@@ -239,8 +240,8 @@ class ProductKernel final : public Kernel {
 
 }  // namespace
 
-Panels::Panels(int64_t columns) {
-  const kernels::ProductKernels& kernels = kernels::product_kernels();
+Panels::Panels(DType dtype, int64_t columns) {
+  const kernels::ProductKernels& kernels = kernels::product_kernels(dtype);
   const int64_t vectors = ceil_div(columns, kernels.lanes);
   count = ceil_div(vectors, kernels.most_vectors);
   width = ceil_div(vectors, count) * kernels.lanes;
@@ -249,7 +250,7 @@ Panels::Panels(int64_t columns) {
 Region pack_panels(Schedule& schedule, const Region& b, size_t leading_axes) {
   const size_t last = b.rank() - 1;
   const int64_t columns = b.shape[last];
-  const Panels panels(columns);
+  const Panels panels(b.dtype, columns);
   Shape shape = b.shape;
   shape.back() = panels.width;
   shape.insert(leading_axes, panels.count);
@@ -268,8 +269,8 @@ Region pack_panels(Schedule& schedule, const Region& b, size_t leading_axes) {
     // Stale bits in the spare lanes would be harmless, but might be denormals, which are slow.
     const int64_t rest = columns - full * panels.width;
     copy_panels(full, 1, rest);
-    const Array zero = allocate(float32, {});
-    write_element(float32, zero.data, 0);
+    const Array zero = allocate(b.dtype, {});
+    write_element(b.dtype, zero.data, 0);
     schedule_copy(into, into.constant(zero),
                   to.view(ir::Narrow{leading_axes, {full, 1}})
                       .view(ir::Narrow{last + 1, {rest, panels.width - rest}}));

@@ -1,4 +1,4 @@
-// The tiled float32 product that matmul and dense convolution share.
+// The tiled product that matmul and dense convolution share.
 //
 // B is read in panels of a few vectors' width, each row after row. A is read where it lies: as a
 // matrix, or through a convolution's window. Every sum adds its terms in the order of K, however
@@ -14,7 +14,7 @@ namespace plait::cpu {
 
 /// How `columns` are cut into panels of equal width, the last of which may not be full.
 struct Panels {
-  explicit Panels(int64_t columns);
+  Panels(DType dtype, int64_t columns);
 
   int64_t count;
   int64_t width;
@@ -23,7 +23,7 @@ struct Panels {
 /// Packs [leading axes..., depth axes..., columns] as [leading..., panels, depth..., width].
 Region pack_panels(Schedule& schedule, const Region& b, size_t leading_axes);
 
-/// Strides and offsets count floats.
+/// Strides and offsets count elements.
 struct Product {
   /// A loop around the product: a batch of matrices, or a convolution's groups.
   struct Batch {
@@ -36,6 +36,7 @@ struct Product {
     int64_t channels = 0;
   };
 
+  DType dtype = float32;
   std::vector<Batch> batches;  ///< the slowest first
   int64_t rows = 0;
   int64_t columns = 0;

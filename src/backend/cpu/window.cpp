@@ -11,13 +11,17 @@ namespace {
 using kernels::WindowFold;
 using kernels::WindowRun;
 
+/// One channel would fill only one lane. The stride must fit a lane's index.
+bool runs_along_pixels(const WindowGeometry& geometry) {
+  return geometry.channels == 1 && geometry.axes[2].stride < (1 << 20);
+}
+
 /// Its operands are the input, then the weights if there are any, then the epilogue's.
 class SlidingKernel final : public Kernel {
  public:
-  SlidingKernel(WindowFold fold, bool counts_padding, const WindowGeometry& geometry,
+  SlidingKernel(WindowFold fold, DType dtype, bool counts_padding, const WindowGeometry& geometry,
                 Epilogue epilogue)
-      : fold_(fold),
-        kernel_(kernels::window_kernel(fold)),
+      : kernel_(kernels::window_kernel(fold, dtype, runs_along_pixels(geometry))),
         counts_padding_(counts_padding),
         geometry_(geometry),
         epilogue_(std::move(epilogue)) {
@@ -91,20 +95,17 @@ class SlidingKernel final : public Kernel {
         }
       }
       const int64_t offset = (index * x_axis.output + run.first) * channels;
-      kernel_({.input = {reinterpret_cast<const float*>(operands[0]), x_axis.stride * channels},
-               .weights = fold_ == WindowFold::weighted_sum
-                              ? reinterpret_cast<const float*>(operands[1])
-                              : nullptr,
+      kernel_({.input = {operands[0], x_axis.stride * channels},
+               .weights = operands[1],
                .taps = taps,
                .tap_count = tap - taps,
                .pixels = run.pixels,
                .channels = channels,
-               .divisor = static_cast<float>(counted * run.counted),
+               .divisor = static_cast<double>(counted * run.counted),
                .ends = epilogue_.ends(operands, offset, 0, channels)});
     }
   }
 
-  WindowFold fold_;
   kernels::WindowKernel kernel_;
   bool counts_padding_;
   WindowGeometry geometry_;
@@ -117,6 +118,10 @@ class SlidingKernel final : public Kernel {
 }  // namespace
 
 void lower_depthwise(Schedule& schedule, const ir::Conv& op, Regions inputs, const Region& output) {
+  const WindowGeometry geometry(op.window, inputs[0].shape, output.shape);
+  if (op.epilogue && (inputs[0].dtype != float32 || runs_along_pixels(geometry))) {
+    return lower_apart(schedule, op, inputs, output);
+  }
   // [channels, 1, window...] becomes [1, window..., channels].
   Ints order = row_major_order(output.rank());
   std::rotate(order.begin(), order.begin() + 1, order.end());
@@ -124,9 +129,8 @@ void lower_depthwise(Schedule& schedule, const ir::Conv& op, Regions inputs, con
   std::vector<Region> operands = {inputs[0], schedule.pack(by_tap, by_tap.shape, schedule_copy)};
   Epilogue epilogue(schedule, op, inputs.subspan(2), output, channels_last_order(output.rank()),
                     operands);
-  const WindowGeometry geometry(op.window, inputs[0].shape, output.shape);
-  schedule.add(std::make_shared<SlidingKernel>(WindowFold::weighted_sum, false, geometry,
-                                               std::move(epilogue)),
+  schedule.add(std::make_shared<SlidingKernel>(WindowFold::weighted_sum, output.dtype, false,
+                                               geometry, std::move(epilogue)),
                operands);
 }
 
@@ -136,9 +140,10 @@ void lower_pool(Schedule& schedule, const ir::Pool& op, const Region& input, con
   Epilogue store(schedule, {}, {}, output, channels_last_order(output.rank()), operands);
   const WindowFold fold = op.kind == Kind::maximum ? WindowFold::maximum : WindowFold::average;
   const WindowGeometry geometry(op.window, input.shape, output.shape);
-  schedule.add(std::make_shared<SlidingKernel>(fold, op.kind == Kind::average_with_padding,
-                                               geometry, std::move(store)),
-               operands);
+  schedule.add(
+      std::make_shared<SlidingKernel>(fold, output.dtype, op.kind == Kind::average_with_padding,
+                                      geometry, std::move(store)),
+      operands);
 }
 
 }  // namespace plait::cpu

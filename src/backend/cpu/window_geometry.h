@@ -24,7 +24,7 @@ struct WindowAxis {
   int64_t dilation = 1;
   int64_t pad_before = 0;
   int64_t pad_after = 0;
-  int64_t input_stride = 0;  ///< in floats
+  int64_t input_stride = 0;  ///< in elements
 
   /// The input position of the window's first tap. It is negative in the padding.
   int64_t origin(int64_t position) const { return position * stride - pad_before; }

@@ -4,15 +4,17 @@ namespace plait::cpu {
 
 using kernels::product_rows;
 
-WindowRows::WindowRows(const WindowGeometry& geometry, int64_t tap_depth, int64_t block_depth)
+WindowRows::WindowRows(const WindowGeometry& geometry, DType dtype, int64_t tap_depth,
+                       int64_t block_depth)
     : geometry_(geometry),
+      width_(itemsize(dtype)),
       tap_depth_(tap_depth),
       taps_per_block_(std::clamp<int64_t>(block_depth / tap_depth, 1, geometry.taps())) {
   const auto& [z_axis, y_axis, x_axis] = geometry.axes;
   if (taps_per_block_ > x_axis.size) taps_per_block_ -= taps_per_block_ % x_axis.size;
   joins_taps_ =
       taps_per_block_ % x_axis.size == 0 && x_axis.dilation == 1 && tap_depth == geometry.channels;
-  zeros_.resize(static_cast<size_t>(tap_depth * (joins_taps_ ? x_axis.size : 1)));
+  zeros_.resize(static_cast<size_t>(width_ * tap_depth * (joins_taps_ ? x_axis.size : 1)));
   for (int64_t z = 0; z < z_axis.size; ++z) {
     for (int64_t y = 0; y < y_axis.size; ++y) {
       for (int64_t x = 0; x < x_axis.size; ++x) {
@@ -23,8 +25,9 @@ WindowRows::WindowRows(const WindowGeometry& geometry, int64_t tap_depth, int64_
   }
 }
 
-void WindowRows::point(kernels::ProductTile& tile, const float** pointers, const float* input,
-                       int64_t pixel, int64_t rows, int64_t first_tap) const {
+void WindowRows::point(kernels::ProductTile& tile, const std::byte** pointers,
+                       const std::byte* input, int64_t pixel, int64_t rows,
+                       int64_t first_tap) const {
   const auto& [z_axis, y_axis, x_axis] = geometry_.axes;
   std::array<Tap, product_rows> origins;
   bool joined = joins_taps_;
@@ -54,7 +57,7 @@ void WindowRows::point(kernels::ProductTile& tile, const float** pointers, const
       const Tap& origin = origins[row];
       const bool real = inside(origin.z + tap.z, z_axis) && inside(origin.y + tap.y, y_axis) &&
                         inside(origin.x + tap.x, x_axis);
-      pointers[row] = real ? input + (origin.offset + tap.offset) : zeros_.data();
+      pointers[row] = real ? input + (origin.offset + tap.offset) * width_ : zeros_.data();
     }
   }
 }

@@ -11,14 +11,14 @@ namespace plait::cpu {
 class WindowRows {
  public:
   /// A tap has `tap_depth` channels. A block of taps has up to `block_depth` in all, or one tap.
-  WindowRows(const WindowGeometry& geometry, int64_t tap_depth, int64_t block_depth);
+  WindowRows(const WindowGeometry& geometry, DType dtype, int64_t tap_depth, int64_t block_depth);
 
   int64_t taps_per_block() const { return taps_per_block_; }
 
   /// Fills in A for `rows` pixels from `pixel`, and for the block of taps from `first_tap`.
   /// `pointers` has room for `product_rows` for each tap of a block.
-  void point(kernels::ProductTile& tile, const float** pointers, const float* input, int64_t pixel,
-             int64_t rows, int64_t first_tap) const;
+  void point(kernels::ProductTile& tile, const std::byte** pointers, const std::byte* input,
+             int64_t pixel, int64_t rows, int64_t first_tap) const;
 
  private:
   struct Tap {
@@ -29,12 +29,13 @@ class WindowRows {
   };
 
   WindowGeometry geometry_;
+  int64_t width_;
   int64_t tap_depth_;
   int64_t taps_per_block_;
   /// Whether the taps along a line of the window are adjacent in memory, and so make one segment.
   bool joins_taps_;
   std::vector<Tap> taps_;
-  std::vector<float> zeros_;
+  std::vector<std::byte> zeros_;
 };
 
 }  // namespace plait::cpu
