@@ -30,9 +30,10 @@ build:
 	cmake --build $(BUILD)
 
 test: build
+	tools/setup peers
 	set -e; for isa in $(ISAS); do \
 	  PLAIT_ISA=$$isa $(BUILD)/tests/plait_tests --gtest_brief=1; \
-	  PLAIT_ISA=$$isa $(PYTHON) -m pytest -q tests/python; \
+	  PLAIT_ISA=$$isa $(PEERS) -m pytest -q tests/python; \
 	done
 	$(PYTHON) -m pytest -q tests/project
 

@@ -1,6 +1,9 @@
 """Recording, named sizes, control flow and running models."""
 
+import itertools
+import multiprocessing
 import os
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -351,3 +354,35 @@ def test_prepare_checks_its_sizes():
         model.prepare(n=3)
     with pytest.raises(ValueError, match='no size named "m"'):
         model.prepare(m=4)
+
+
+def test_a_child_forked_during_a_run_can_run():
+    model = plait.compile(
+        lambda x: plait.nn.softmax(x @ np.ones((8, 8), "f4")), Spec("float32", ("n", 8))
+    )
+    done = threading.Event()
+
+    def plan_new_sizes():
+        for rows in itertools.takewhile(lambda _: not done.is_set(), itertools.count()):
+            model(np.ones((rows % 200, 8), "f4"))
+
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(plan_new_sizes)
+        children = [
+            multiprocessing.get_context("fork").Process(
+                target=model, args=(np.ones((3, 8), "f4"),), daemon=True
+            )
+            for _ in range(8)
+        ]
+        for child in children:
+            child.start()
+            child.join(60)
+        done.set()
+    assert [child.exitcode for child in children] == [0] * 8
+
+
+def test_int32_made_from_a_size_wraps_around(compile_):
+    model = compile_(
+        lambda x: plait.asarray(x.shape[0], "int32") * 1103515245 % 7, Spec("float32", ("n",))
+    )
+    assert model(np.zeros(5, "f4")).item() == (np.array([5], "i4") * 1103515245 % 7).item()

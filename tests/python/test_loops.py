@@ -1,0 +1,75 @@
+import numpy as np
+import pytest
+
+import plait
+
+
+@pytest.fixture(params=["eager", "compiled", "inlined"])
+def run(request):
+    def call(function, x):
+        spec = plait.Spec(x.dtype, ["n", *x.shape[1:]])
+        for _ in range(["eager", "compiled", "inlined"].index(request.param)):
+            function = plait.compile(function, spec)
+        return [result.tolist() for result in function(plait.asarray(x))]
+
+    return call
+
+
+@pytest.mark.parametrize(("start", "steps"), [(1, 0), (6, 8), (27, 111)])
+def test_while_loop_with_a_branch_inside(run, start, steps):
+    def collatz(x):
+        def step(state):
+            value = plait.cond(
+                state["value"] % 2 == 0, lambda v: v // 2, lambda v: 3 * v + x[1], state["value"]
+            )
+            return {"value": value, "steps": state["steps"] + 1}
+
+        last = plait.while_loop(
+            lambda state: state["value"] != 1, step, {"steps": 0, "value": x[0]}
+        )
+        return last["value"], last["steps"]
+
+    assert run(collatz, np.array([start, 1])) == [1, steps]
+
+
+@pytest.mark.parametrize("rows", [0, 1, 5])
+@pytest.mark.parametrize("reverse", [False, True])
+def test_scan(run, rows, reverse):
+    def running(x):
+        def step(carry, pair):
+            total = carry + pair[0] * pair[1]
+            return total, (total, total.sum())
+
+        last, (totals, sums) = plait.scan(
+            step, plait.zeros(3, "int64"), (x, x + 1), reverse=reverse
+        )
+        return last, totals, sums
+
+    x = np.arange(rows * 3).reshape(rows, 3)
+    order = slice(None, None, -1 if reverse else 1)
+    totals = np.cumsum((x * (x + 1))[order], 0)[order]
+    assert run(running, x) == [
+        (x * (x + 1)).sum(0).tolist(),
+        totals.tolist(),
+        totals.sum(1).tolist(),
+    ]
+
+
+def test_scans_nest(run):
+    def count(x):
+        return plait.scan(lambda total, row: plait.scan(lambda t, v: (t + v, t), total, row), 0, x)
+
+    assert run(count, np.ones((2, 3), np.int64)) == [6, [[0, 1, 2], [3, 4, 5]]]
+
+
+@pytest.mark.parametrize(
+    ("body", "cause"),
+    [
+        (lambda x: x / 2, "keep its type"),
+        (lambda x: plait.concat([x, x]), "keep its shape"),
+        (lambda x: (x, x), "arranged as"),
+    ],
+)
+def test_what_is_carried_must_stay_alike(run, body, cause):
+    with pytest.raises(plait.Error, match=cause):
+        run(lambda x: [plait.while_loop(lambda x: x.sum() > 0, body, x)], np.ones(2, np.int64))
