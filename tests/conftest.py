@@ -2,6 +2,7 @@ import os
 import subprocess
 from pathlib import Path
 
+import numpy  # noqa: F401  (first, so that conda's libraries get their own C++ run time)
 import pytest
 
 ROOT = Path(__file__).parents[1]

@@ -44,8 +44,9 @@ template <class Function>
 Tensor fromfunction(Function function, const Shape& shape) {
   Ints index(shape.size(), 0);
   return detail::generate(shape, [&](std::int64_t position) {
-    for (std::size_t axis = shape.size(); position > 0 && ++index[--axis] == shape[axis];)
-      index[axis] = 0;
+    for (std::size_t axis = shape.size(); position > 0 && axis-- > 0; index[axis] = 0) {
+      if (++index[axis] < shape[axis]) break;
+    }
     if constexpr (std::is_invocable_v<Function, const Ints&>) {
       return function(index);
     } else {

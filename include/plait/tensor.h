@@ -26,7 +26,7 @@ struct Recorded;
 class Tensor {
  public:
   /// No tensor, as for a layer with no bias. Ops refuse it where they need one.
-  Tensor() = default;
+  Tensor() {}  // NOLINT(modernize-use-equals-default): that would have `Tensor()` clear every byte
   explicit Tensor(const detail::Array& array) : array_(array) {}
   explicit Tensor(detail::Array&& array, std::shared_ptr<const detail::Recorded> recorded = nullptr)
       : array_(std::move(array)), recorded_(std::move(recorded)) {}

@@ -144,6 +144,10 @@ bool from_python<bool>(nb::handle value) {
 
 template <>
 std::int64_t from_python<std::int64_t>(nb::handle value) {
+  if (int overflow = 0; PyLong_CheckExact(value.ptr())) {
+    const std::int64_t number = PyLong_AsLongLongAndOverflow(value.ptr(), &overflow);
+    if (overflow == 0) return number;
+  }
   if (PyIndex_Check(value.ptr()) == 0) fail_argument("an integer", value);
   // What overflows is clamped, and so is out of range wherever it is used.
   const Py_ssize_t number = PyNumber_AsSsize_t(value.ptr(), nullptr);

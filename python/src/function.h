@@ -86,7 +86,7 @@ struct Invoker {
       if constexpr (std::is_void_v<Result>) {
         return call(), nb::none();
       } else if constexpr (std::is_same_v<Result, Tensor>) {
-        return to_python(call());
+        return tensor_object(call);
       } else {
         return result_to_python(call());
       }

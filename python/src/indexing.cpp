@@ -28,6 +28,7 @@ class Key {
 
   static std::optional<Size> bound(PyObject* value) {
     if (value == Py_None) return {};
+    if (PyLong_CheckExact(value)) return from_python<std::int64_t>(value);
     if (PyUnicode_Check(value)) fail_argument("an integer in a slice", value);
     return from_python<Size>(value);
   }
@@ -67,7 +68,8 @@ class Key {
 }  // namespace
 
 PyObject* get_item(PyObject* self, PyObject* key) {
-  return guarded([&] { return to_python(index(*tensor_in(self), Key(key).entries())); });
+  return guarded(
+      [&] { return tensor_object([&] { return index(*tensor_in(self), Key(key).entries()); }); });
 }
 
 int set_item(PyObject* self, PyObject* key, PyObject* value) {

@@ -27,9 +27,13 @@ PyObject* operate(Binary op, PyObject* left, PyObject* right, bool in_place) {
   return guarded([&]() -> nb::object {
     if (!is_operand(left) || !is_operand(right)) return nb::borrow(Py_NotImplemented);
     const std::array both = {left, right};
-    Tensor result = op(Argument<Operand>(left, both).get(), Argument<Operand>(right, both).get(),
-                       in_place ? Out(*tensor_in(left)) : Out());
-    return in_place ? nb::borrow(left) : to_python(std::move(result));
+    const auto call = [&] {
+      return op(Argument<Operand>(left, both).get(), Argument<Operand>(right, both).get(),
+                in_place ? Out(*tensor_in(left)) : Out());
+    };
+    if (!in_place) return tensor_object(call);
+    call();
+    return nb::borrow(left);
   });
 }
 
@@ -51,7 +55,7 @@ PyObject* compare_slot(PyObject* left, PyObject* right, int relation) {
 
 template <Tensor (*op)(const Tensor&, Out)>
 PyObject* unary_slot(PyObject* self) {
-  return guarded([&] { return to_python(op(*tensor_in(self), {})); });
+  return guarded([&] { return tensor_object([&] { return op(*tensor_in(self), {}); }); });
 }
 
 nb::object item_of(const Tensor& x) {

@@ -4,27 +4,30 @@ namespace plait::python {
 namespace {
 
 // The global interpreter lock guards these.
-std::array<PyObject*, 64> spare_objects;
+std::array<void*, 64> spare_objects;
 size_t spare_count = 0;
 
 }  // namespace
 
-nb::object to_python(Tensor&& tensor) {
+TensorObject* take_memory() {
   void* memory =
       spare_count > 0 ? spare_objects[--spare_count] : PyObject_Malloc(sizeof(TensorObject));
   if (memory == nullptr) throw std::bad_alloc();
-  auto* object = static_cast<TensorObject*>(memory);
-  new (&object->tensor) Tensor(std::move(tensor));
-  return nb::steal(PyObject_Init(&object->base, tensor_type));
+  return static_cast<TensorObject*>(memory);
+}
+
+void give_memory(void* memory) {
+  if (spare_count == spare_objects.size()) return PyObject_Free(memory);
+  spare_objects[spare_count++] = memory;
+}
+
+nb::object to_python(Tensor&& tensor) {
+  return tensor_object([&] { return std::move(tensor); });
 }
 
 void drop_tensor_object(PyObject* self) {
   reinterpret_cast<TensorObject*>(self)->tensor.~Tensor();
-  if (spare_count < spare_objects.size()) {
-    spare_objects[spare_count++] = self;
-  } else {
-    PyObject_Free(self);
-  }
+  give_memory(self);
   Py_DECREF(tensor_type);
 }
 

@@ -22,6 +22,22 @@ inline const Tensor* tensor_in(nb::handle value) {
                                              : nullptr;
 }
 
+TensorObject* take_memory();
+void give_memory(void* memory);
+
+/// The object of the tensor that `make` gives, which is built in its place.
+template <class Make>
+nb::object tensor_object(const Make& make) {
+  TensorObject* object = take_memory();
+  try {
+    new (&object->tensor) Tensor(make());
+  } catch (...) {
+    give_memory(object);
+    throw;
+  }
+  return nb::steal(PyObject_Init(&object->base, tensor_type));
+}
+
 nb::object to_python(Tensor&& tensor);
 void drop_tensor_object(PyObject* self);
 

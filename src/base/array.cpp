@@ -45,15 +45,25 @@ Ints channels_last_order(size_t rank) {
   return order;
 }
 
-Layout dense_layout(DType dtype, const Shape& shape) {
-  Layout layout{dtype, shape, {}};
-  layout.strides.resize(shape.size());
+void set_row_major_strides(Layout& layout) {
+  const size_t rank = layout.rank();
+  while (layout.strides.size() < rank) layout.strides.push_back(0);
+  layout.strides.resize(rank);
+  const Size* const sizes = layout.shape.data();
+  int64_t* const strides = layout.strides.data();
   int64_t stride = 1;
-  for (size_t axis = shape.size(); axis-- > 0;) {
-    layout.strides[axis] = stride;
-    if (__builtin_mul_overflow(stride, std::max<int64_t>(shape[axis], 1), &stride))
-      byte_count(dtype, shape);
+  for (size_t axis = rank; axis-- > 0;) {
+    strides[axis] = stride;
+    if (__builtin_mul_overflow(stride, std::max<int64_t>(sizes[axis], 1), &stride))
+      byte_count(layout.dtype, layout.shape);
   }
+}
+
+Layout dense_layout(DType dtype, const Shape& shape) {
+  Layout layout;
+  layout.dtype = dtype;
+  layout.shape = shape;
+  set_row_major_strides(layout);
   return layout;
 }
 
@@ -70,13 +80,7 @@ bool is_empty(const Layout& layout) {
 }
 
 bool is_contiguous(const Layout& layout) {
-  int64_t stride = 1;
-  for (size_t axis = layout.rank(); axis-- > 0;) {
-    const int64_t size = layout.shape[axis];
-    if (size != 1 && layout.strides[axis] != stride) return is_empty(layout);
-    stride *= size;
-  }
-  return true;
+  return contiguous_count(layout) >= 0 || is_empty(layout);
 }
 
 bool is_dense_in_order(const Layout& layout, const Ints& order) {
@@ -140,6 +144,12 @@ void for_each_element(const Array& array, const std::function<void(std::byte*)>&
 }
 
 Array allocate(DType dtype, const Shape& shape) {
+  Array array;
+  allocate(array, dtype, shape);
+  return array;
+}
+
+void allocate(Array& array, DType dtype, const Shape& shape) {
   const int64_t bytes = byte_count(dtype, shape);
   const MemoryBlock block = acquire_memory(sizeof(OwnStorage) + vector_alignment + bytes);
   if (block.start == nullptr) {
@@ -158,8 +168,11 @@ Array allocate(DType dtype, const Shape& shape) {
       destroy_block(self);
     };
   }
-  detail::StorageRef owner(storage);
-  return {dense_layout(dtype, shape), std::move(owner), storage->start};
+  array.storage = detail::StorageRef(storage);
+  array.data = storage->start;
+  array.dtype = dtype;
+  array.shape = shape;
+  set_row_major_strides(array);
 }
 
 detail::StorageRef foreign_storage(std::function<void()> release) {

@@ -21,9 +21,20 @@ Ints column_major_order(size_t rank);
 /// The axes of [batch, channels, spatial...] with the channels moved to the end.
 Ints channels_last_order(size_t rank);
 
+void set_row_major_strides(Layout& layout);
 Layout dense_layout(DType dtype, const Shape& shape);
 /// No gaps, with the axes lying in memory in this order, the slowest first.
 Layout dense_layout(DType dtype, const Shape& shape, const Ints& order);
+/// The number of elements if they lie in row-major order with no gaps, else -1.
+inline int64_t contiguous_count(const Layout& layout) {
+  const Size* const sizes = layout.shape.data();
+  const int64_t* const strides = layout.strides.data();
+  int64_t count = 1;
+  for (size_t axis = layout.rank(); axis-- > 0; count *= int64_t{sizes[axis]}) {
+    if (strides[axis] != count && !sizes[axis].is(1)) return -1;
+  }
+  return count;
+}
 bool is_contiguous(const Layout& layout);
 bool is_dense_in_order(const Layout& layout, const Ints& order);
 bool is_empty(const Layout& layout);
@@ -49,6 +60,8 @@ void for_each_element(const Array& array, const std::function<void(std::byte*)>&
 /// A new row-major array, aligned for any vector. Its elements are not set, unless they are
 /// strings.
 Array allocate(DType dtype, const Shape& shape);
+/// The same, in place of an array that has nothing yet.
+void allocate(Array& array, DType dtype, const Shape& shape);
 
 /// Storage for memory that someone else owns. `release`, if any, runs when it is dropped.
 detail::StorageRef foreign_storage(std::function<void()> release);

@@ -51,6 +51,20 @@ struct Sort {
   Ints key() const { return {axis, count, descending, gives_indices}; }
 };
 
+/// Along the last axis, which shrinks to 1: the position of the first NaN, or else of the first
+/// largest or least element. The input has a real register type.
+struct Extreme {
+  static constexpr const char* name = "extreme";
+  bool largest = true;
+
+  Types results(Layouts inputs) const {
+    Shape shape = inputs[0]->shape;
+    shape.back() = 1;
+    return {{int64, shape}};
+  }
+  Ints key() const { return {largest}; }
+};
+
 /// For sorted rows [rows, m] and values [rows, n], of the types that Sort takes: how many of its
 /// row come before each value.
 struct Search {
@@ -138,7 +152,7 @@ struct Suppress {
   Ints key() const { return {count}; }
 };
 
-using Routine =
-    std::variant<Accumulate, Sort, Search, Compress, Scatter, Draw, Fourier, Decompose, Suppress>;
+using Routine = std::variant<Accumulate, Sort, Extreme, Search, Compress, Scatter, Draw, Fourier,
+                             Decompose, Suppress>;
 
 }  // namespace plait::ir

@@ -19,7 +19,8 @@ bool take_view(const Permute& op, Layout& layout, int64_t& /*offset*/) {
 
 bool take_view(const Reshape& op, Layout& layout, int64_t& /*offset*/) {
   if (is_contiguous(layout)) {
-    layout = dense_layout(layout.dtype, op.shape);
+    layout.shape = op.shape;
+    set_row_major_strides(layout);
     return true;
   }
   // From the last axis back, each new axis takes its share of a run of evenly spaced elements.

@@ -36,7 +36,8 @@ using std::uint8_t;
 template <class D, class V>
 HWY_INLINE V sign(D d, V a) {
   const V one = hn::Set(d, 1);
-  const V unless_positive = hn::IfThenElse(hn::Lt(a, hn::Zero(d)), hn::Sub(hn::Zero(d), one), a);
+  const V unless_positive =
+      hn::IfThenElse(hn::Lt(a, hn::Zero(d)), hn::Sub(hn::Zero(d), one), hn::Add(a, hn::Zero(d)));
   return hn::IfThenElse(hn::Gt(a, hn::Zero(d)), one, unless_positive);
 }
 

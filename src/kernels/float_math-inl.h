@@ -196,11 +196,11 @@ struct LogParts {
   }
 
   /// log(1 + f)
-  template <int Terms = is_single<V> ? 4 : 10>
   HWY_INLINE V of_mantissa() const {
     const V s = hn::Div(f, hn::Add(f, splat(f, 2)));
     const V square = hn::Mul(s, s);
-    return hn::NegMulAdd(s, hn::NegMulAdd(series<log_term, 1, Terms>(square), square, f), f);
+    return hn::NegMulAdd(
+        s, hn::NegMulAdd(series<log_term, 1, is_single<V> ? 4 : 10>(square), square, f), f);
   }
 
   /// For a base in which the logarithm of 2 is `high + low`, and that of e is `factor`.

@@ -132,16 +132,7 @@ struct Pow {
     return std::pow(x, y);
   }
 
-  /// To about 30 bits, which is enough for a float.
-  template <class V>
-  static HWY_INLINE V in_double(V x, V y) {
-    const LogParts<V> log(x);
-    const ExpParts<V> parts(hn::Mul(
-        y, hn::MulAdd(log.exponent, splat(x, std::numbers::ln2), log.template of_mantissa<5>())));
-    return times_power_of_two(series<inverse_factorial, 0, 8>(parts.r), parts.n);
-  }
-
-  /// The logarithm is carried as the sum of two doubles, since y magnifies its error.
+  /// The logarithm is carried as the sum of two floats, since y magnifies its error.
   template <class V>
   static HWY_INLINE V in_pairs(V x, V y) {
     const LogParts<V> log(x);
@@ -155,7 +146,7 @@ struct Pow {
     V low =
         hn::MulAdd(log.exponent, splat(x, ln2_low<V>), hn::MulAdd(two, s, hn::Sub(whole, high)));
     low = hn::MulAdd(hn::MulAdd(two, square, two), s_low, low);
-    low = hn::MulAdd(series<log_term, 1, 11>(square), hn::Mul(square, s), low);
+    low = hn::MulAdd(series<log_term, 1, is_single<V> ? 5 : 11>(square), hn::Mul(square, s), low);
 
     const V product = hn::Mul(y, high);
     const V product_low = hn::MulAdd(y, low, hn::MulSub(y, high, product));
@@ -165,20 +156,17 @@ struct Pow {
     parts.r = hn::Add(r_high, r_low);
     const V lost = hn::Add(hn::Sub(r_high, parts.r), r_low);
     const V grown = hn::Add(parts.r, hn::MulAdd(parts.curve(), hn::Mul(parts.r, parts.r), lost));
-    const auto is_sure = hn::And(hn::Lt(hn::Abs(product), splat(x, 700)),
+    const auto is_sure = hn::And(hn::Lt(hn::Abs(product), splat(x, is_single<V> ? 86 : 700)),
                                  hn::Lt(hn::Abs(hn::Mul(y, low)), splat(x, 0.5)));
     return only_where(is_sure, times_power_of_two(hn::Add(grown, splat(x, 1)), parts.n));
   }
 
   template <class D, class V>
   static HWY_INLINE V vector(D d, V x, V y) {
-    V result;
-    if constexpr (is_single<V>) {
-      result = by_halves<Pow>(d, hn::Abs(x), y);
-    } else {
-      result = in_pairs(hn::Abs(x), y);
-    }
+    V result = in_pairs(hn::Abs(x), y);
     const V zero = hn::Zero(d);
+    // An infinity or a NaN in y has made the result NaN already.
+    if (HWY_LIKELY(hn::AllTrue(d, hn::And(hn::Gt(x, zero), hn::IsFinite(x))))) return result;
     result = hn::IfThenElse(hn::Eq(x, zero), only_where(hn::Gt(y, zero), zero), result);
     const V half = hn::Mul(y, splat(y, 0.5));
     const V odd = only_where(hn::Eq(y, hn::Trunc(y)), hn::Neg(result));

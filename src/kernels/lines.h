@@ -21,6 +21,9 @@ struct SortKernels {
 };
 const SortKernels& sort_kernels(DType dtype);
 
+/// For each row of adjacent elements: the position of its first NaN, or else of its first extreme.
+BlockKernel extreme_kernel(DType dtype, bool largest);
+
 int64_t count_true(const std::byte* mask, int64_t length);
 
 /// Writes the elements where the mask is true, but no more than `room`. With no `values`, it writes

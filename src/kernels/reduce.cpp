@@ -8,6 +8,7 @@
 #include "kernels/block_loop-inl.h"
 #include "kernels/families.h"
 #include "kernels/float_math-inl.h"
+#include "kernels/lines.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace plait::kernels::HWY_NAMESPACE {
@@ -80,20 +81,23 @@ struct Fold {
   template <bool whole>
   static HWY_NOINLINE void merge_halves(const std::byte* at, int64_t stride, int64_t count,
                                         size_t width, V& result) {
+    if (count <= longest_run) return void(result = merge_run<whole>(at, stride, count, width));
     const int64_t half = count / 8 * 4;
-    result = merge(merge_all<whole>(at, stride, half, width),
-                   merge_all<whole>(at + half * stride, stride, count - half, width));
+    V second;
+    merge_halves<whole>(at, stride, half, width, result);
+    merge_halves<whole>(at + half * stride, stride, count - half, width, second);
+    result = merge(result, second);
   }
 
   template <bool whole>
   static HWY_INLINE V merge_all(const std::byte* at, int64_t stride, int64_t count, size_t width) {
-    if (count <= longest_run) return merge_run<whole>(at, stride, count, width);
+    if (whole && count <= longest_run) return merge_run<whole>(at, stride, count, width);
     V result;
     merge_halves<whole>(at, stride, count, width, result);
     return result;
   }
 
-  static void columns(const Block* blocks, int64_t rows, int64_t columns) {
+  static HWY_NOINLINE void columns(const Block* blocks, int64_t rows, int64_t columns) {
     const Block source = blocks[1];
     const int64_t vectors = columns / lanes;
     const auto rest = static_cast<size_t>(columns % lanes);
@@ -121,6 +125,34 @@ struct Fold {
     }
   }
 
+  /// Folds a row part by part, and then searches only the first part that held the extreme.
+  static void positions(const Block* blocks, int64_t rows, int64_t length) {
+    constexpr int64_t part = 64 * lanes;
+    for (int64_t row = 0; row < rows; ++row) {
+      T* const line = &element<T>(blocks[1], row, 0);
+      T best = line[0];
+      int64_t at = 0;
+      for (int64_t first = 0; first < length && best == best; first += part) {
+        T own;
+        const Block folded[] = {{reinterpret_cast<std::byte*>(&own), 0, 0},
+                                {reinterpret_cast<std::byte*>(line + first), 0, sizeof(T)}};
+        columns(folded, 1, std::min(part, length - first));
+        if (opcode == Opcode::maximum ? own <= best : own >= best) continue;
+        best = own;
+        at = first;
+      }
+      for (; at < length; at += lanes) {
+        const V values = hn::LoadN(D(), line + at, static_cast<size_t>(length - at));
+        const auto found = hn::FindFirstTrue(D(), best == best ? hn::Eq(values, hn::Set(D(), best))
+                                                               : hn::Not(hn::Eq(values, values)));
+        if (found < 0) continue;
+        at += found;
+        break;
+      }
+      element<int64_t>(blocks[0], row, 0) = at;
+    }
+  }
+
   static BlockKernel kernel(bool fold_columns) { return fold_columns ? columns : rows; }
 };
 
@@ -137,6 +169,17 @@ struct PickFold {
   }
 };
 
+struct PickExtreme {
+  template <class T>
+  static BlockKernel kernel(bool largest) {
+    return largest ? Fold<Opcode::maximum, T>::positions : Fold<Opcode::minimum, T>::positions;
+  }
+};
+
+BlockKernel find_extreme(DType dtype, bool largest) {
+  return for_register_type<PickExtreme>(dtype, largest);
+}
+
 BlockKernel find_reduce(Opcode opcode, DType dtype, bool fold_columns) {
   return for_register_type<PickFold>(dtype, opcode, fold_columns);
 }
@@ -147,6 +190,10 @@ HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
 namespace plait::kernels {
+
+BlockKernel extreme_kernel(DType dtype, bool largest) {
+  return PLAIT_DISPATCH(find_extreme)(dtype, largest);
+}
 
 BlockKernel reduce_kernel(Opcode opcode, DType dtype, bool fold_columns) {
   if (is_complex(dtype)) return complex_product_kernel(dtype, fold_columns);

@@ -43,7 +43,7 @@ T floored_quotient(T a, T b) {
   const T remainder = truncated_remainder(a, b);
   const T correction = rounds_the_wrong_way(remainder, b) ? 1 : 0;
   if constexpr (std::is_floating_point_v<T>) {
-    if (b == 0 || !std::isfinite(a)) return a / b;
+    if (b == 0 || !std::isfinite(a) || std::isinf(b)) return a / b;
     // a - remainder is a multiple of b, so the division is off by rounding alone.
     const T quotient = std::round((a - remainder) / b) - correction;
     return quotient == 0 ? std::copysign(T{0}, a / b) : quotient;

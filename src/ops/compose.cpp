@@ -14,14 +14,15 @@ const ir::ProgramRef& fill_slot(ProgramSlot& slot, const ir::ProgramRef& program
 
 Tensor apply_program(const char* op, const ir::ProgramRef& program, Inputs inputs,
                      ir::AxisMask reduced) {
-  ir::Op node(std::in_place_type<ir::Tile>, program, inputs[0]->shape(), reduced);
-  Shape& domain = std::get<ir::Tile>(node).domain;
-  for (const Tensor* input : inputs) {
-    if (input->ndim() > 0 && !same(input->shape(), domain)) {
-      domain = detail::broadcast_shape(op, domain, input->shape());
-    }
+  const Shape* domain = &inputs[0]->shape();
+  Shape broadcast;
+  for (const Tensor* input : inputs.subspan(1)) {
+    if (input->ndim() == 0 || same(input->shape(), *domain)) continue;
+    domain = domain->empty() ? &input->shape()
+                             : &(broadcast = detail::broadcast_shape(op, *domain, input->shape()));
   }
-  return apply(node, inputs);
+  if (reduced == 0) return apply_tile(program, *domain, inputs);
+  return apply(ir::Op(std::in_place_type<ir::Tile>, program, *domain, reduced), inputs);
 }
 
 Tensor as_tensor(const char* op, const Operand& operand, DType dtype) {

@@ -40,13 +40,13 @@ bool is_safe_beside(const Array& input, const Array& output) {
 
 Tensor Formula::operator()(std::initializer_list<Operand> operands, Out out) {
   const DType working = working_type(*this, common_type(operands));
-  std::array<std::optional<Typed>, most_operands> converted;
+  std::array<Typed, most_operands> converted;
   std::array<const Tensor*, most_operands> inputs;
   size_t count = 0;
   for (const Operand& operand : operands) {
     const Tensor* tensor = operand.tensor();
     const bool is_ready = tensor != nullptr && (operands.size() <= 2 || tensor->dtype() == working);
-    inputs[count] = is_ready ? tensor : &*converted[count].emplace(name, operand, working);
+    inputs[count] = is_ready ? tensor : &converted[count].set(name, operand, working);
     ++count;
   }
   const Inputs all(inputs.data(), count);

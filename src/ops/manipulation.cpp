@@ -17,7 +17,7 @@ Tensor astype(const Tensor& x, DType dtype) {
   if (x.dtype() == dtype) return x;
   if (dtype == string) return apply(ir::Format(), {&x});
   require_castable("astype", x.dtype(), dtype);
-  return apply(ir::Tile{ir::cast_program(x.dtype(), dtype), x.shape()}, {&x});
+  return apply_tile(ir::cast_program(x.dtype(), dtype), x.shape(), std::array{&x});
 }
 
 Tensor copy(const Tensor& x, Order order) {
@@ -25,7 +25,7 @@ Tensor copy(const Tensor& x, Order order) {
     const Ints reversed = column_major_order(x.ndim());
     return permute_dims(copy(permute_dims(x, reversed)), reversed);
   }
-  return apply(ir::Tile{ir::copy_program(x.dtype()), x.shape()}, {&x});
+  return apply_tile(ir::copy_program(x.dtype()), x.shape(), std::array{&x});
 }
 
 Tensor ascontiguousarray(const Tensor& x) {
@@ -52,7 +52,7 @@ Tensor reshape(const Tensor& x, const Shape& shape) {
 }
 
 Tensor flatten(const Tensor& x, int64_t start, int64_t end) {
-  if (x.ndim() == 0) return reshape(x, {1});
+  if (x.ndim() == 0) return flatten(reshape(x, {1}), start, end);
   const size_t first = normalize_axis("flatten", start, x.ndim());
   const size_t last = normalize_axis("flatten", end, x.ndim());
   detail::require(first <= last, {"flatten", "a start that is not after the end"});

@@ -38,19 +38,20 @@ void store_number(DType dtype, std::byte* element, const Scalar& value) {
 
 Tensor zero_of(DType dtype) { return dtype == string ? asarray("") : asarray(0, dtype); }
 
-Typed::Typed(const char* op, const Operand& operand, DType dtype) : tensor_(operand.tensor()) {
-  if (tensor_ != nullptr && tensor_->dtype() == dtype) return;
-  if (tensor_ != nullptr || operand.scalar().is_symbolic() || dtype == string) {
-    tensor_ = &made_.emplace(as_tensor(op, operand, dtype));
-    return;
+const Tensor& Typed::set(const char* op, const Operand& operand, DType dtype) {
+  const Tensor* given = operand.tensor();
+  if (given != nullptr && given->dtype() == dtype) return *(tensor_ = given);
+  if (given != nullptr || operand.scalar().is_symbolic() || dtype == string) {
+    return *(tensor_ = new (&made_) Tensor(as_tensor(op, operand, dtype)));
   }
   store_number(dtype, bits_.data(), operand.scalar());
-  storage_.destroy = [](detail::Storage*) {};
-  Array& array = made_.emplace().own_array();
+  tensor_ = new (&made_) Tensor;
+  Array& array = made_.own_array();
   array.dtype = dtype;
-  array.storage = detail::StorageRef(&storage_);
+  array.storage =
+      detail::StorageRef(new (&storage_) detail::Storage{.destroy = [](detail::Storage*) {}});
   array.data = bits_.data();
-  tensor_ = &*made_;
+  return made_;
 }
 
 }  // namespace plait

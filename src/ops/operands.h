@@ -18,19 +18,28 @@ Tensor zero_of(DType dtype);
 /// An operand as a tensor of a type, with no allocation if it is a number or already has that type.
 class Typed {
  public:
-  Typed(const char* op, const Operand& operand, DType dtype);
+  Typed() {}  // NOLINT(modernize-use-equals-default): that would clear every byte
+  Typed(const char* op, const Operand& operand, DType dtype) { set(op, operand, dtype); }
   Typed(const Typed&) = delete;
   Typed& operator=(const Typed&) = delete;
-  ~Typed() = default;
+  ~Typed() {
+    if (tensor_ == &made_) made_.~Tensor();
+  }
 
+  /// Call it once, and only on one that has nothing yet.
+  const Tensor& set(const char* op, const Operand& operand, DType dtype);
   const Tensor& operator*() const { return *tensor_; }
 
  private:
   // A number lives here, in storage that nothing keeps: a recording takes a copy.
   alignas(8) std::array<std::byte, widest_element> bits_;
-  detail::Storage storage_;
-  std::optional<Tensor> made_;
-  const Tensor* tensor_;
+  union {
+    detail::Storage storage_;
+  };
+  union {
+    Tensor made_;
+  };
+  const Tensor* tensor_ = nullptr;
 };
 
 }  // namespace plait

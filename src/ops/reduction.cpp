@@ -54,6 +54,11 @@ Tensor position_of(const char* op, const Tensor& x, std::optional<int64_t> axis,
                    Shape(keepdims ? x.ndim() : 0, 1));
   }
   const size_t own = detail::normalize_axis(op, *axis, x.ndim());
+  const AxisMask axes = filled_axes(op, x, own);
+  if (own + 1 == x.ndim()) {
+    const Tensor numbers = astype(x, kernels::register_type(x.dtype()));
+    return shrunk(apply(ir::Extreme{extreme == Opcode::maximum}, {&numbers}), axes, keepdims);
+  }
   const size_t key = static_cast<size_t>(x.dtype()) * max_rank + own;
   const auto& program =
       cached_program<all_dtypes.size() * max_rank>(key, [&](ir::Builder& builder) {
@@ -64,7 +69,6 @@ Tensor position_of(const char* op, const Tensor& x, std::optional<int64_t> axis,
             where(found, builder.position(own), builder.constant(int64, INT64_MAX));
         return builder.finish(op, {{reduce(Opcode::minimum, positions), true}});
       });
-  const AxisMask axes = filled_axes(op, x, own);
   return shrunk(apply_program(op, program, {&x}, axes), axes, keepdims);
 }
 

@@ -14,13 +14,6 @@ namespace {
 
 using Arrays = detail::SmallVector<const Array*>;
 
-/// The type of an output of a Tile, without the allocations of `result_types`.
-Array allocate_result(const ir::Tile& tile, const ir::Program::Output& output) {
-  const DType dtype = tile.program->code[output.value].dtype;
-  if (!output.reduced) return allocate(dtype, tile.domain);
-  return allocate(dtype, detail::reduced_shape(tile.domain, tile.reduced, true));
-}
-
 std::vector<ir::TensorType> types_of(const ir::Op& op, Inputs inputs) {
   detail::SmallVector<const Layout*> layouts;
   for (const Tensor* input : inputs) layouts.push_back(&input->array());
@@ -61,6 +54,24 @@ std::vector<Tensor> record(const ir::Op& op, Inputs inputs) {
   return Recording::current()->add_node(op, inputs, types);
 }
 
+/// For an op with one result that is no view.
+Tensor run_one(const ir::Op& op, Inputs inputs) {
+  const Arrays arrays = arrays_of(op, inputs);
+  Tensor result;
+  Array& output = result.own_array();
+  if (const auto* tile = std::get_if<ir::Tile>(&op)) {
+    // This spares the allocations of `result_types`.
+    const auto [value, reduced] = tile->program->outputs[0];
+    allocate(output, tile->program->code[value].dtype,
+             detail::reduced_shape(tile->domain, reduced ? tile->reduced : 0, true));
+  } else {
+    const std::vector<ir::TensorType> types = types_of(op, inputs);
+    allocate(output, types[0].dtype, types[0].shape);
+  }
+  cpu::run_now(op, arrays, std::array<const Array*, 1>{&output});
+  return result;
+}
+
 template <class Op>
 Tensor view_now(const Op& op, const Array& base, bool repeats) {
   Tensor view(base);
@@ -92,13 +103,25 @@ std::vector<Tensor> apply_all(const ir::Op& op, Inputs inputs) {
 }
 
 Tensor Apply::operator()(const ir::Op& op, Inputs inputs) const {
-  const auto* tile = std::get_if<ir::Tile>(&op);
-  if (tile == nullptr || Recording::current() != nullptr)
+  if (Recording::current() != nullptr || ir::is_view(op) || std::holds_alternative<ir::Format>(op))
     return std::move(apply_all(op, inputs)[0]);
-  const Arrays arrays = arrays_of(op, inputs);
-  Tensor result(allocate_result(*tile, tile->program->outputs[0]));
-  const Array* output = &result.array();
-  cpu::run_now(op, arrays, {&output, 1});
+  return run_one(op, inputs);
+}
+
+Tensor apply_tile(const ir::ProgramRef& program, const Shape& domain, Inputs inputs) {
+  Tensor result;
+  Arrays arrays;
+  for (const Tensor* input : inputs) {
+    if (input->array().storage) arrays.push_back(&input->array());
+  }
+  if (arrays.size() < inputs.size() || Recording::current() != nullptr) {
+    result = apply(ir::Tile{program, domain}, inputs);
+    return result;
+  }
+  const Array* output = &result.own_array();
+  allocate(result.own_array(), program->code[program->outputs[0].value].dtype, domain);
+  if (!cpu::run_as_one_call(*program, arrays, *output))
+    cpu::run_now(ir::Op(std::in_place_type<ir::Tile>, program, domain), arrays, {&output, 1});
   return result;
 }
 

@@ -25,6 +25,9 @@ inline constexpr struct Apply {
   }
 } apply;
 
+/// The same for a Tile with no reduction and no maps, which is quicker on small tensors.
+Tensor apply_tile(const ir::ProgramRef& program, const Shape& domain, Inputs inputs);
+
 /// The same for a view, which allocates nothing when it runs now.
 template <ir::View View>
 Tensor apply_view(const View& view, const Tensor& x);

@@ -14,7 +14,27 @@ STEP = int(os.environ.get("PLAIT_ULP_STEP", "4099"))
 
 EXACT = {
     name: getattr(np, name)
-    for name in ["exp", "log", "sin", "cos", "tanh", "expm1", "log1p", "log2", "log10", "tan", "asin", "acos", "atan", "sinh", "cosh", "asinh", "acosh", "atanh", "sqrt"]
+    for name in [
+        "exp",
+        "log",
+        "sin",
+        "cos",
+        "tanh",
+        "expm1",
+        "log1p",
+        "log2",
+        "log10",
+        "tan",
+        "asin",
+        "acos",
+        "atan",
+        "sinh",
+        "cosh",
+        "asinh",
+        "acosh",
+        "atanh",
+        "sqrt",
+    ]
 } | {"erf": scipy.special.erf, "erfc": scipy.special.erfc, "lgamma": scipy.special.gammaln}
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")

@@ -19,7 +19,9 @@ VIEWS = [
 
 
 @pytest.mark.parametrize("size", [5, 300])
-@pytest.mark.parametrize("name", ["iadd", "isub", "imul", "ifloordiv", "imod", "iand", "ior", "ixor"])
+@pytest.mark.parametrize(
+    "name", ["iadd", "isub", "imul", "ifloordiv", "imod", "iand", "ior", "ixor"]
+)
 def test_operands_may_overlap(size, name):
     for target in VIEWS[:4]:
         for source in VIEWS:

@@ -183,6 +183,16 @@ struct Stretch {
 };
 
 constexpr Stretch resolve_slice(const Slice& slice, Size size) {
+  const Size start = slice.start.value_or(0);
+  const Size stop = slice.stop.value_or(size);
+  if (slice.step == 1 && size.is_number() && start.is_number() && stop.is_number()) {
+    // The usual case, which is most of the time that a view takes.
+    const auto place = [end = std::int64_t{size}](std::int64_t at) {
+      return at < 0 ? (at < -end ? 0 : at + end) : at < end ? at : end;
+    };
+    const std::int64_t count = place(stop) - place(start);
+    return {place(start), count > 0 ? count : 0, 1};
+  }
   require(slice.step != 0, {"slice", "a step that is not zero"});
   constexpr std::int64_t beyond = std::int64_t{1} << 62;
   const bool forward = slice.step > 0;

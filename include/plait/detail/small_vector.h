@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <initializer_list>
 #include <iterator>
+#include <memory>
 #include <type_traits>
 #include <utility>
 
@@ -20,11 +21,15 @@ class SmallVector {
   using iterator = T*;
   using const_iterator = const T*;
 
-  constexpr SmallVector() = default;
-  constexpr SmallVector(std::initializer_list<T> values) { append(values); }
-  constexpr explicit SmallVector(std::size_t count, T value) { resize(count, value); }
+  constexpr SmallVector() {
+    if (std::is_constant_evaluated()) std::construct_at(&local_);
+  }
+  constexpr SmallVector(std::initializer_list<T> values) : SmallVector() { append(values); }
+  constexpr explicit SmallVector(std::size_t count, T value) : SmallVector() {
+    resize(count, value);
+  }
   template <std::input_iterator Iterator>
-  constexpr SmallVector(Iterator first, Iterator last) {
+  constexpr SmallVector(Iterator first, Iterator last) : SmallVector() {
     for (; first != last; ++first) push_back(static_cast<T>(*first));
   }
   /// From a std::vector, a std::array, a span or another SmallVector.
@@ -34,8 +39,8 @@ class SmallVector {
              (!std::same_as<typename Range::value_type, char>)
   constexpr SmallVector(const Range& values) : SmallVector(values.begin(), values.end()) {}
 
-  constexpr SmallVector(const SmallVector& other) { copy(other); }
-  constexpr SmallVector(SmallVector&& other) noexcept { take(other); }
+  constexpr SmallVector(const SmallVector& other) : SmallVector() { copy(other); }
+  constexpr SmallVector(SmallVector&& other) noexcept : SmallVector() { take(other); }
   constexpr SmallVector& operator=(const SmallVector& other) {
     if (this != &other) copy(other);
     return *this;
@@ -114,20 +119,30 @@ class SmallVector {
       size_ = 0;
       append(other);
     } else {
-      local_ = other.local_;
-      size_ = other.size_;
+      copy_local(other);
     }
   }
   constexpr void take(SmallVector& other) {
-    local_ = other.local_;
+    copy_local(other);
     heap_ = std::exchange(other.heap_, nullptr);
-    size_ = std::exchange(other.size_, 0);
     capacity_ = std::exchange(other.capacity_, Inline);
+    other.size_ = 0;
+  }
+  /// One by one, since a wider load of values that were just written would stall.
+  constexpr void copy_local(const SmallVector& other) {
+    const std::uint32_t count = size_ = other.size_;
+    for (std::size_t i = 0; i < count && other.heap_ == nullptr; ++i) {
+      local_.values[i] = other.local_.values[i];
+    }
   }
 
-  struct {
+  struct Local {
     T values[Inline];
-  } local_{};
+  };
+  // Not set, since clearing it would take longer than most uses.
+  union {
+    Local local_;
+  };
   T* heap_ = nullptr;
   std::uint32_t size_ = 0;
   std::uint32_t capacity_ = Inline;

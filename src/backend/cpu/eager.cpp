@@ -5,27 +5,35 @@
 #include "kernels/blocks.h"
 
 namespace plait::cpu {
-namespace {
 
-using Kind = ir::Instruction::Kind;
-
-/// Small work that is one kernel call over contiguous memory needs no schedule.
-bool run_as_one_call(const ir::Tile& tile, std::span<const Array* const> inputs,
+bool run_as_one_call(const ir::Program& program, std::span<const Array* const> inputs,
                      const Array& output) {
+  using Kind = ir::Instruction::Kind;
   constexpr int64_t most_work = 1 << 15;
-  const std::vector<ir::Instruction>& code = tile.program->code;
-  const ir::Instruction& last = code.back();
-  if (!tile.maps.empty() || tile.reduced != 0 || !is_contiguous(output)) return false;
+  const ir::Instruction& last = program.code.back();
   const int64_t count = element_count(output.shape);
   const int cost = last.kind == Kind::compute ? info(last.opcode).cost : 1;
-  if (count == 0 || count > most_work || count * cost > most_work) return false;
+  if (count == 0 || count > most_work || count * cost > most_work || output.dtype == string)
+    return false;
 
-  std::array<kernels::Block, 4> blocks = {{{output.data, 0, itemsize(output.dtype)}}};
-  const std::array<int, 3> operands =
-      last.kind == Kind::load ? std::array{0, -1, -1} : last.operands;
+  std::array<kernels::Block, 4> blocks;
+  blocks[0] = {output.data, 0, itemsize(output.dtype)};
+  if (last.kind == Kind::load) {
+    // A copy takes any strides over two axes.
+    const Array& input = *inputs[last.input];
+    if (input.rank() == 2 && same(input.shape, output.shape) && !is_contiguous(input)) {
+      const int64_t width = blocks[0].column_stride;
+      blocks[0].row_stride = output.strides[0] * width;
+      blocks[1] = {input.data, input.strides[0] * width, input.strides[1] * width};
+      kernels::move_kernels(width).copy(blocks.data(), input.shape[0], input.shape[1]);
+      return true;
+    }
+  }
   DType dtype = output.dtype;
-  for (size_t i = 0; i < operands.size() && operands[i] >= 0; ++i) {
-    const ir::Instruction& operand = code[operands[i]];
+  for (size_t i = 0; i < last.operands.size(); ++i) {
+    const int id = last.kind == Kind::load && i == 0 ? 0 : last.operands[i];
+    if (id < 0) break;
+    const ir::Instruction& operand = program.code[id];
     dtype = operand.dtype;
     if (operand.kind == Kind::constant) {
       blocks[i + 1] = {const_cast<std::byte*>(operand.bits.data()), 0, 0};
@@ -33,8 +41,8 @@ bool run_as_one_call(const ir::Tile& tile, std::span<const Array* const> inputs,
     }
     if (operand.kind != Kind::load) return false;
     const Array& input = *inputs[operand.input];
-    const int64_t own = element_count(input.shape);
-    if (own != 1 && (own != count || !is_contiguous(input))) return false;
+    const int64_t own = contiguous_count(input);
+    if (own != 1 && own != count) return false;
     blocks[i + 1] = {input.data, 0, own == 1 ? 0 : itemsize(dtype)};
   }
 
@@ -46,14 +54,14 @@ bool run_as_one_call(const ir::Tile& tile, std::span<const Array* const> inputs,
   return kernel != nullptr;
 }
 
-}  // namespace
-
 void run_now(const ir::Op& op, std::span<const Array* const> inputs,
              std::span<const Array* const> outputs) {
   TextWrites writes;
   for (const Array* output : outputs) writes.watch(*output);
   const auto* tile = std::get_if<ir::Tile>(&op);
-  if (tile != nullptr && outputs.size() == 1 && run_as_one_call(*tile, inputs, *outputs[0])) return;
+  if (tile != nullptr && outputs.size() == 1 && tile->maps.empty() && tile->reduced == 0 &&
+      is_contiguous(*outputs[0]) && run_as_one_call(*tile->program, inputs, *outputs[0]))
+    return;
 
   detail::SmallVector<std::byte*> externals;
   for (const Array* input : inputs) externals.push_back(input->data);

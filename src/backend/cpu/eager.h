@@ -12,6 +12,11 @@ namespace plait::cpu {
 void run_now(const ir::Op& op, std::span<const Array* const> inputs,
              std::span<const Array* const> outputs);
 
+/// Small work that is one kernel call over contiguous memory needs no node. False if it is not
+/// such. The output is contiguous, and the program has no reduction.
+bool run_as_one_call(const ir::Program& program, std::span<const Array* const> inputs,
+                     const Array& output);
+
 /// How many of a contiguous mask's elements are true.
 int64_t count_true(const Array& mask);
 

@@ -62,7 +62,10 @@ void lower_row_major(Schedule& schedule, const Routine& op, Regions inputs, Regi
 }  // namespace
 
 void lower(Schedule& schedule, const ir::Op& op, Regions inputs, Regions outputs) {
-  if (std::ranges::all_of(outputs, is_empty)) return;
+  // A scatter checks its indices even if there is nowhere to write.
+  const auto* routine = std::get_if<ir::Routine>(&op);
+  const bool checks = routine != nullptr && std::holds_alternative<ir::Scatter>(*routine);
+  if (!checks && std::ranges::all_of(outputs, is_empty)) return;
   const Region& output = outputs[0];
   std::visit(
       ir::Overloaded{
@@ -83,12 +86,12 @@ void lower(Schedule& schedule, const ir::Op& op, Regions inputs, Regions outputs
                                   lower_pool(schedule, pool, staged[0], result);
                                 });
           },
-          [&](const ir::Routine& routine) {
+          [&](const ir::Routine& /*routine*/) {
             std::visit(
                 ir::Overloaded{
                     [&](const ir::Scatter& own) { lower_scatter(schedule, own, inputs, output); },
                     [&](const auto& own) { lower_row_major(schedule, own, inputs, outputs); }},
-                routine);
+                *routine);
           },
           [&](const auto&) { fail(ErrorKind::unsupported, "{} has no kernel", ir::name_of(op)); },
       },

@@ -42,6 +42,7 @@ void lower_scatter(Schedule& schedule, const ir::Scatter& op, Regions inputs, co
 // These get row-major regions.
 void lower_routine(Schedule& schedule, const ir::Accumulate& op, Regions inputs, Regions outputs);
 void lower_routine(Schedule& schedule, const ir::Sort& op, Regions inputs, Regions outputs);
+void lower_routine(Schedule& schedule, const ir::Extreme& op, Regions inputs, Regions outputs);
 void lower_routine(Schedule& schedule, const ir::Search& op, Regions inputs, Regions outputs);
 void lower_routine(Schedule& schedule, const ir::Compress& op, Regions inputs, Regions outputs);
 void lower_routine(Schedule& schedule, const ir::Fourier& op, Regions inputs, Regions outputs);

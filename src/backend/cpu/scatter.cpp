@@ -62,8 +62,8 @@ Rest locate(const std::vector<Rest>& axes, int64_t index) {
 void lower_scatter(Schedule& schedule, const ir::Scatter& op, Regions inputs,
                    const Region& output) {
   if (!op.in_place) schedule_copy(schedule, inputs[0], output);
-  if (is_empty(inputs[1])) return;
   const Region offsets = schedule_offsets(schedule, op.axes, inputs.subspan(2), output);
+  if (is_empty(inputs[1])) return;
   const int64_t count = element_count(offsets.shape);
   Region updates = inputs[1];
   ir::Reshape in_one_list{updates.shape.part(offsets.rank(), updates.rank())};

@@ -38,6 +38,22 @@ void lower_routine(Schedule& schedule, const ir::Sort& op, Regions inputs, Regio
   if (!is_direct) schedule_copy(schedule, result, outputs[0]);
 }
 
+void lower_routine(Schedule& schedule, const ir::Extreme& op, Regions inputs, Regions outputs) {
+  const kernels::BlockKernel find = kernels::extreme_kernel(inputs[0].dtype, op.largest);
+  const int64_t width = itemsize(inputs[0].dtype);
+  const int64_t length = inputs[0].shape.back();
+  const Shares shares(element_count(outputs[0].shape),
+                      10 + 0.015 * static_cast<double>(length * width));
+  const auto body = [=](int64_t task, std::byte* const* operands, std::byte*) {
+    const int64_t first = shares.first(task);
+    const kernels::Block blocks[] = {{operands[1] + first * 8, 8, 0},
+                                     {operands[0] + first * length * width, length * width, width}};
+    find(blocks, shares.end(task) - first, length);
+  };
+  schedule.add(make_kernel("line by line", shares.tasks, 0, body),
+               std::array{inputs[0], outputs[0]});
+}
+
 void lower_routine(Schedule& schedule, const ir::Search& op, Regions inputs, Regions outputs) {
   const auto search = kernels::sort_kernels(inputs[0].dtype).search;
   const int64_t width = itemsize(inputs[0].dtype);
