@@ -8,9 +8,10 @@ else()
   set(plait_prefix "$ENV{HOME}/.cache/plait/prefix")
 endif()
 
-# Defines the target plait_<name>, for a library of which Plait uses only the headers.
+# Defines the target plait_<name>, for a library of which Plait uses only the headers. Further
+# arguments go to find_path.
 function(plait_header_library name header repository tag folder)
-  find_path(PLAIT_${name}_INCLUDE_DIR ${header} HINTS "${plait_prefix}/include")
+  find_path(PLAIT_${name}_INCLUDE_DIR ${header} HINTS "${plait_prefix}/include" ${ARGN})
   set(include_dir "${PLAIT_${name}_INCLUDE_DIR}")
   if(NOT include_dir)
     FetchContent_Declare(${name} URL https://github.com/${repository}/archive/refs/tags/${tag}.tar.gz
@@ -26,6 +27,7 @@ endfunction()
 plait_header_library(highway hwy/contrib/math/fast_math-inl.h google/highway 1.4.0 .)
 plait_header_library(dlpack dlpack/dlpack.h dmlc/dlpack v1.3 include)
 plait_header_library(protozero protozero/pbf_reader.hpp mapbox/protozero v1.7.1 include)
+plait_header_library(eigen Eigen/Eigenvalues eigen-mirror/eigen 3.4.0 . PATH_SUFFIXES eigen3)
 if(PLAIT_BUILD_COMMAND)
   plait_header_library(cli11 CLI/CLI.hpp CLIUtils/CLI11 v2.1.2 include)
 endif()

@@ -12,6 +12,11 @@ target_link_libraries(plait PRIVATE fmt::fmt Threads::Threads plait_highway plai
 set_source_files_properties(base/version.cpp PROPERTIES
                             COMPILE_DEFINITIONS PLAIT_VERSION="${PROJECT_VERSION}")
 
+# Eigen is slow to compile, so only one folder may see it.
+file(GLOB solvers CONFIGURE_DEPENDS backend/cpu/linalg/*.cpp)
+get_target_property(eigen_headers plait_eigen INTERFACE_INCLUDE_DIRECTORIES)
+set_source_files_properties(${solvers} PROPERTIES COMPILE_OPTIONS "-isystem${eigen_headers}")
+
 # Kernels read memory by its width, whatever type it was written as.
 target_compile_options(plait PRIVATE -fno-strict-aliasing -fno-semantic-interposition -fno-math-errno)
 set_target_properties(plait PROPERTIES VISIBILITY_INLINES_HIDDEN ON)

@@ -87,6 +87,7 @@ class Key {
   }
   void add_attributes(const ir::Concat& op) { add(op.axis); }
   void add_attributes(const ir::Routine& routine) {
+    if (std::holds_alternative<ir::Fourier>(routine)) refuse_long_axes();
     add(routine.index());
     std::visit([this](const auto& own) { add_list(own.key()); }, routine);
   }

@@ -1,0 +1,80 @@
+// Eigen as Plait's solvers use it. Include this before any of its headers.
+#pragma once
+
+#define EIGEN_NO_DEBUG
+#define EIGEN_NO_IO
+#define EIGEN_DONT_PARALLELIZE
+#define EIGEN_MPL2_ONLY
+#define EIGEN_STACK_ALLOCATION_LIMIT 16384  // callers' threads may have small stacks
+#define EIGEN_USE_BLAS                      // that of blas.cpp
+// A program's own Eigen has other settings, so the two must share no symbols.
+#define Eigen PlaitEigen
+
+#include <Eigen/Core>
+#include <Eigen/Jacobi>
+
+#include "backend/cpu/linalg/solvers.h"
+#include "kernels/dense.h"
+
+namespace Eigen::internal {
+
+/// Eigen's vector division squares a complex divisor, which may overflow or vanish.
+template <>
+struct functor_traits<div_assign_op<std::complex<double>, std::complex<double>>> {
+  static constexpr int Cost = 20;
+  static constexpr bool PacketAccess = false;
+};
+
+/// The BLAS hook does not cover rotations, which are most of the work for Hermitian eigenvectors.
+template <class T>
+struct RealRotation {
+  static void run(T* x, Index x_step, T* y, Index y_step, Index count, double cosine, double sine) {
+    if (x_step != 1 || y_step != 1 || count < 16) {
+      return apply_rotation_in_the_plane_selector<T, double, 0, 0, false>::run(x, x_step, y, y_step,
+                                                                               count, cosine, sine);
+    }
+    plait::kernels::dense_kernels().rotate(reinterpret_cast<double*>(x),
+                                           reinterpret_cast<double*>(y), cosine, sine,
+                                           count * sizeof(T) / sizeof(double));
+  }
+};
+template <int alignment>
+struct apply_rotation_in_the_plane_selector<double, double, Dynamic, alignment, true>
+    : RealRotation<double> {};
+template <int alignment>
+struct apply_rotation_in_the_plane_selector<std::complex<double>, double, Dynamic, alignment, false>
+    : RealRotation<std::complex<double>> {};
+
+}  // namespace Eigen::internal
+
+namespace plait::cpu {
+
+using Kind = ir::Decompose::Kind;
+using ComplexDouble = std::complex<double>;
+template <class T>
+using Matrix = Eigen::Matrix<T, Eigen::Dynamic, Eigen::Dynamic>;
+template <class T>
+using Vector = Eigen::Matrix<T, Eigen::Dynamic, 1>;
+
+/// `to[j, i] = from[i, j]`, in strips that stay in the cache.
+template <class T>
+[[gnu::noinline]] void transpose(const T* from, int64_t rows, int64_t columns, T* to) {
+  for (int64_t top = 0; top < rows; top += 8) {
+    const int64_t bottom = std::min(top + 8, rows);
+    for (int64_t j = 0; j < columns; ++j) {
+      for (int64_t i = top; i < bottom; ++i) to[j * rows + i] = from[i * columns + j];
+    }
+  }
+}
+
+/// Fills a matrix, which has its sizes, from row-major elements.
+template <class T>
+void read(const T* from, Matrix<T>& matrix) {
+  transpose(from, matrix.rows(), matrix.cols(), matrix.data());
+}
+template <class T>
+void write(const Matrix<T>& matrix, T* to) {
+  transpose(matrix.data(), matrix.cols(), matrix.rows(), to);
+}
+
+}  // namespace plait::cpu
