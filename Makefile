@@ -13,9 +13,11 @@ ISAS := $(if $(filter x86_64,$(shell uname -m)),avx512 avx2 portable,portable)
 # The zoo takes minutes to export, so it is kept for as long as its script stays the same.
 export PLAIT_ZOO := $(PLAIT_HOME)/zoo-$(firstword $(shell cksum bench/zoo.py))
 SOURCES = $(shell git ls-files -co --exclude-standard '*.h' '*.cpp')
+EVERYTHING := -DPLAIT_BUILD_EXAMPLES=ON -DPLAIT_BUILD_TESTS=ON -DPLAIT_BUILD_BENCHMARKS=ON \
+  -DPLAIT_BUILD_PYTHON=ON -DPython_EXECUTABLE=$(PYTHON)
 JOBS := $(shell nproc)
 
-.PHONY: demo build test test-all test-sanitizers test-arm lint format bench clean
+.PHONY: demo build test test-all test-sanitizers test-arm lint format reference bench clean
 
 demo:
 	tools/setup build
@@ -25,8 +27,7 @@ demo:
 
 build:
 	tools/setup build test
-	cmake -S . -B $(BUILD) -G Ninja -DPLAIT_BUILD_EXAMPLES=ON -DPLAIT_BUILD_TESTS=ON \
-	  -DPLAIT_BUILD_BENCHMARKS=ON -DPLAIT_BUILD_PYTHON=ON -DPython_EXECUTABLE=$(PYTHON)
+	cmake -S . -B $(BUILD) -G Ninja $(EVERYTHING)
 	cmake --build $(BUILD)
 
 test: build
@@ -54,17 +55,22 @@ test-arm:
 	tools/setup build test arm
 	$(call cpp_tests,$(BUILD)-arm,--toolchain cmake/aarch64.cmake,qemu-aarch64 -L /usr/aarch64-linux-gnu)
 
+# clang-tidy needs a command for each file, which a build in batches does not have.
 lint: build
+	cmake -S . -B $(BUILD)/lint -G Ninja $(EVERYTHING) -DCMAKE_UNITY_BUILD=OFF
 	clang-format-22 --dry-run --Werror $(SOURCES)
 	$(PYTHON) -m ruff check
 	$(PYTHON) -m ruff format --check
 	$(PYTHON) -m mypy
-	printf '%s\n' $(filter %.cpp,$(SOURCES)) | xargs -P $(JOBS) -n 1 clang-tidy-22 -p $(BUILD) --quiet
+	printf '%s\n' $(filter %.cpp,$(SOURCES)) | xargs -P $(JOBS) -n 1 clang-tidy-22 -p $(BUILD)/lint --quiet
 
 format:
 	tools/setup test
 	clang-format-22 -i $(SOURCES)
 	$(PYTHON) -m ruff format
+
+reference: build
+	cd tools && $(PYTHON) -m reference
 
 $(PLAIT_ZOO):
 	tools/setup peers

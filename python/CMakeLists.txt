@@ -15,7 +15,8 @@ else()
   # An importable package in the build folder, for the tests.
   set(package "${CMAKE_CURRENT_BINARY_DIR}/plait")
   set_target_properties(_plait PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${package}")
-  file(GLOB modules CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}/plait" plait/*.py)
+  file(GLOB modules CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}/plait" plait/*.py
+       plait/*.pyi plait/py.typed)
   foreach(module ${modules})
     configure_file(plait/${module} "${package}/${module}" COPYONLY)
   endforeach()

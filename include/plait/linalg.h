@@ -10,6 +10,9 @@ namespace plait::linalg {
 using plait::diagonal;
 using plait::matmul;
 using plait::matrix_transpose;
+using plait::outer;
+using plait::tensordot;
+using plait::vecdot;
 
 // Products
 

@@ -13,10 +13,11 @@ constexpr size_t most_parameters = 16;
 /// A signature as Python's own compiler reads it. That takes a while, so it waits for the first
 /// use.
 struct Parameters {
-  Parameters(const char* signature, const Target& target) {
+  Parameters(const char* signature, const Target& target, const char* doc) {
     const nb::dict names;
     nb::module_::import_("builtins").attr("exec")(nb::str("def {}: pass").format(signature), names);
     prototype = names[nb::str(signature, std::strcspn(signature, "("))];
+    if (doc != nullptr) prototype.attr("__doc__") = doc;
     const nb::object code = prototype.attr("__code__");
     const nb::object variables = code.attr("co_varnames");
     positional = nb::cast<size_t>(code.attr("co_argcount"));
@@ -66,11 +67,12 @@ struct Function {
   vectorcallfunc call;
   PyObject* attributes;
   const char* signature;
+  const char* doc;
   Target target;
   const Parameters* parsed;
 
   const Parameters& parameters() {
-    if (parsed == nullptr) parsed = new Parameters(signature, target);
+    if (parsed == nullptr) parsed = new Parameters(signature, target, doc);
     return *parsed;
   }
 };
@@ -129,6 +131,15 @@ PyObject* bind_to_instance(PyObject* self, PyObject* instance, PyObject* /*type*
   return instance == nullptr ? Py_NewRef(self) : PyMethod_New(self, instance);
 }
 
+PyObject* docstring(PyObject* self, void* /*closure*/) {
+  return guarded([&]() -> nb::object {
+    if (const char* own = reinterpret_cast<Function*>(self)->doc) return nb::str(own);
+    const nb::handle function = self;
+    return nb::module_::import_("plait._docstrings")
+        .attr("find")(function.attr("__module__"), function.attr("__qualname__"));
+  });
+}
+
 PyTypeObject* function_type() {
   static PyMemberDef members[] = {
       {"__vectorcalloffset__", T_PYSSIZET, offsetof(Function, call), READONLY, nullptr},
@@ -140,6 +151,7 @@ PyTypeObject* function_type() {
          return guarded([&] { return reinterpret_cast<Function*>(self)->parameters().prototype; });
        },
        nullptr, nullptr, nullptr},
+      {"__doc__", docstring, nullptr, nullptr, nullptr},
       {}};
   static PyMethodDef methods[] = {
       {"__reduce__",
@@ -174,6 +186,7 @@ void Scope::add(const char* signature, const Target& target, const char* doc) co
   auto& function = *reinterpret_cast<Function*>(object.inc_ref().ptr());
   function.call = call_function;
   function.signature = signature;
+  function.doc = doc;
   function.target = target;
   const nb::str name(signature, std::strcspn(signature, "("));
   const bool is_method = PyType_Check(object_.ptr());
@@ -181,7 +194,6 @@ void Scope::add(const char* signature, const Target& target, const char* doc) co
   object.attr("__qualname__") =
       is_method ? nb::str("{}.{}").format(object_.attr("__name__"), name) : name;
   object.attr("__module__") = is_method ? "plait" : path_.c_str();
-  if (doc != nullptr) object.attr("__doc__") = doc;
   object_.attr(name) = object;
 }
 

@@ -20,7 +20,8 @@ void bind_linalg(const Scope& parent) {
   parent.def("dist(input, other, p=2)", dist);
 
   const Scope scope = parent.submodule("linalg", "Linear algebra.");
-  for (const char* name : {"diagonal", "matmul", "matrix_transpose"})
+  for (const char* name :
+       {"diagonal", "matmul", "matrix_transpose", "outer", "tensordot", "vecdot"})
     scope.object().attr(name) = parent.object().attr(name);
   scope.def("cross(x1, x2, /, *, axis=-1)", linalg::cross);
   scope.def("matrix_power(x, n, /)", linalg::matrix_power);

@@ -103,15 +103,23 @@ void bind_model(nb::module_& module) {
                             name.is_none() ? "" : from_python<std::string>(name)};
           },
           "dtype"_a, "shape"_a, "name"_a = nb::none())
-      .def_prop_ro("dtype", [](const Spec& spec) { return to_python(spec.dtype); })
-      .def_prop_ro("shape", spec_shape)
-      .def_prop_ro("name", [](const Spec& spec) { return to_python(spec.name); })
+      .def_prop_ro(
+          "dtype", [](const Spec& spec) { return to_python(spec.dtype); },
+          "DType: the element type.")
+      .def_prop_ro("shape", spec_shape, "tuple[int | str, ...]: each size, or its name.")
+      .def_prop_ro(
+          "name", [](const Spec& spec) { return to_python(spec.name); },
+          "str: its name in the model.")
       .def("__repr__", [](const Spec& spec) { return to_python("Spec(" + to_string(spec) + ")"); });
 
   nb::class_<Model>(module, "Model",
                     "An immutable model, which any number of threads may run at once.")
-      .def_prop_ro("inputs", [](const Model& model) { return spec_list(model.inputs()); })
-      .def_prop_ro("outputs", [](const Model& model) { return spec_list(model.outputs()); })
+      .def_prop_ro(
+          "inputs", [](const Model& model) { return spec_list(model.inputs()); },
+          "list[Spec]: what it takes.")
+      .def_prop_ro(
+          "outputs", [](const Model& model) { return spec_list(model.outputs()); },
+          "list[Spec]: what it gives.")
       .def("run", run, "feed"_a, "out"_a = nb::none(),
            "Runs on a dict of inputs, and gives a dict of outputs. With `out`, it writes them "
            "there.")

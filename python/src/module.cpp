@@ -39,7 +39,7 @@ void bind_all(nb::module_& module) {
     bind(scope);
   bind_tensor(scope);
   scope.def("set_threads(count)", set_threads);
-  scope.def("get_threads()", get_threads);
+  scope.def("get_threads()", get_threads, "How many threads an op or a model may use.");
   scope.def("instruction_set()", instruction_set);
   module.attr("__version__") = to_python(version());
 }

@@ -48,10 +48,12 @@ void bind_size_operator(nb::class_<Size>& size, const std::string& name, OnSizes
 nb::object to_python(DType dtype) { return nb::borrow(dtype_objects[static_cast<size_t>(dtype)]); }
 
 void bind_types(nb::module_& module) {
-  const auto name = [](const DTypeObject& self) { return to_python(to_string(self.dtype)); };
+  const auto name = [](const DTypeObject& self) { return nb::str(to_string(self.dtype).c_str()); };
   nb::class_<DTypeObject>(module, "DType", "An element type, such as plait.float32.")
-      .def_prop_ro("name", name)
-      .def_prop_ro("itemsize", [](const DTypeObject& self) { return itemsize(self.dtype); })
+      .def_prop_ro("name", name, "str: such as 'float32'.")
+      .def_prop_ro(
+          "itemsize", [](const DTypeObject& self) { return itemsize(self.dtype); },
+          "int: the bytes that one element takes.")
       .def("__str__", name)
       .def("__repr__",
            [](const DTypeObject& self) { return to_python("plait." + to_string(self.dtype)); })

@@ -74,6 +74,22 @@ int usable_cores() {
   return static_cast<int>(std::max(1.0, std::min(cores, std::ceil(cpu_quota()))));
 }
 
+#ifdef __linux__
+int current_core() { return sched_getcpu(); }
+
+void leave_core(int core) {
+  cpu_set_t allowed;
+  if (sched_getaffinity(0, sizeof(allowed), &allowed) != 0) return;
+  cpu_set_t others = allowed;
+  CPU_CLR(core, &others);
+  if (sched_setaffinity(0, sizeof(others), &others) == 0)
+    sched_setaffinity(0, sizeof(allowed), &allowed);
+}
+#else
+int current_core() { return -1; }
+void leave_core(int /*core*/) {}
+#endif
+
 std::string environment_variable(const char* name) {
   const char* value = std::getenv(name);
   return value != nullptr ? value : "";

@@ -13,6 +13,11 @@ void unmap_memory(std::byte* start, std::size_t size);
 /// The cores that the process's affinity and its container's quota allow.
 int usable_cores();
 
+/// The core that this thread is on, or -1 if the system does not say.
+int current_core();
+/// Moves this thread to any other core that it may use, and leaves it as free as it was.
+void leave_core(int core);
+
 /// Empty if the variable is not set.
 std::string environment_variable(const char* name);
 

@@ -28,6 +28,7 @@ using std::int64_t;
 using std::uint64_t;
 
 constexpr auto time_before_sleep = std::chrono::microseconds(500);
+constexpr auto time_between_moves = std::chrono::milliseconds(2);
 constexpr int spins_between_checks = 64;
 constexpr int64_t most_tasks_in_job = int64_t{1} << 31;
 
@@ -70,6 +71,7 @@ class Pool {
     const int64_t count = last - first;
     const int width = start_workers(static_cast<int>(std::min<int64_t>(threads, count)));
     job_ = {function, context, first};
+    callers_core_.store(current_core(), std::memory_order_relaxed);
     unfinished_.store(count, std::memory_order_relaxed);
     for (int i = 0; i < width; ++i) shares_[i].set(count * i / width, count * (i + 1) / width);
     announce(width);
@@ -143,8 +145,16 @@ class Pool {
   }
 
   [[noreturn]] void serve(int self) {
+    std::chrono::steady_clock::time_point next_move;
     for (uint64_t seen = 0;;) {
       seen = await_job(self, seen);
+      // While another library's idle threads spin on the other cores, the system wakes a worker on
+      // the caller's, and leaves it there.
+      const int core = callers_core_.load(std::memory_order_relaxed);
+      if (core >= 0 && core == current_core() && std::chrono::steady_clock::now() >= next_move) {
+        leave_core(core);
+        next_move = std::chrono::steady_clock::now() + time_between_moves;
+      }
       work(self, static_cast<int>(seen & width_mask));
     }
   }
@@ -176,6 +186,7 @@ class Pool {
   int threads_ = 1;
   alignas(128) std::atomic<uint64_t> announcement_ = 0;
   Job job_;
+  std::atomic<int> callers_core_ = -1;
   std::atomic<bool> failed_ = false;
   std::exception_ptr error_;
   alignas(128) std::atomic<int64_t> unfinished_ = 0;

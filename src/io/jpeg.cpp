@@ -11,11 +11,11 @@
 namespace plait::io {
 namespace {
 
-using Codec = std::unique_ptr<void, decltype(&tjDestroy)>;
+using Handle = std::unique_ptr<void, decltype(&tjDestroy)>;
 
 constexpr int quality = 95;
 
-Codec own(tjhandle handle) {
+Handle own(tjhandle handle) {
   if (handle == nullptr) fail(ErrorKind::memory, "cannot allocate the JPEG codec");
   return {handle, tjDestroy};
 }
@@ -28,7 +28,7 @@ bool is_harmless(std::string_view warning) {
       flaws, [&](const char* flaw) { return warning.find(flaw) != std::string_view::npos; });
 }
 
-void check(int status, const char* verb, const Codec& codec) {
+void check(int status, const char* verb, const Handle& codec) {
   if (status == 0) return;
   const std::string_view cause = tjGetErrorStr2(codec.get());
   if (!is_harmless(cause)) fail(ErrorKind::value, "cannot {} the JPEG image: {}", verb, cause);
@@ -86,7 +86,7 @@ Array from_cmyk(const Array& inks, int channels) {
 Decoded decode_jpeg(std::string_view bytes, int channels) {
   const auto [exif, has_end] = outline_of(bytes);
   if (!has_end) fail(ErrorKind::value, "cannot decode the JPEG image: the file is cut short");
-  const Codec codec = own(tjInitDecompress());
+  const Handle codec = own(tjInitDecompress());
   const auto* data = reinterpret_cast<const unsigned char*>(bytes.data());
   int width = 0;
   int height = 0;
@@ -115,7 +115,7 @@ std::string encode_jpeg(const Array& pixels) {
   const int64_t width = pixels.shape[1];
   const int64_t channels = pixels.shape[2];
   if (channels == 4) fail(ErrorKind::value, "JPEG has no alpha channel; drop it, or write a PNG");
-  const Codec codec = own(tjInitCompress());
+  const Handle codec = own(tjInitCompress());
   unsigned char* data = nullptr;
   unsigned long size = 0;
   const int status = tjCompress2(

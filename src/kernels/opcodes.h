@@ -48,6 +48,7 @@ enum class Gives : std::uint8_t { same, truth, part, pair };
   X(lgamma, 1, floats, same, 60)            \
   X(digamma, 1, floats, same, 60)           \
   X(sigmoid, 1, floats, same, 8)            \
+  X(gelu, 1, floats, same, 9)               \
   X(bitwise_invert, 1, bitwise, same, 1)    \
   X(real, 1, complexes, part, 2)            \
   X(imag, 1, complexes, part, 2)            \

@@ -56,7 +56,9 @@ Tensor box_convert(const Tensor& boxes, BoxFormat in_fmt, BoxFormat out_fmt) {
   require_boxes("box_convert", boxes, 1, max_rank);
   if (in_fmt == out_fmt) return copy(boxes);
   // Each coordinate by itself makes long rows, where pairs would make rows of two.
-  std::vector<Tensor> parts = unstack(narrow(boxes, -1, 0, 4), -1);
+  const bool halves = in_fmt == BoxFormat::cxcywh || out_fmt == BoxFormat::cxcywh;
+  std::vector<Tensor> parts =
+      unstack(narrow(halves ? astype(boxes, floating(boxes.dtype())) : boxes, -1, 0, 4), -1);
   for (const size_t axis : {0, 1}) {
     Tensor& place = parts[axis];
     const Tensor size = in_fmt == BoxFormat::xyxy ? parts[axis + 2] - place : parts[axis + 2];

@@ -8,7 +8,7 @@
 namespace plait::fft {
 namespace {
 
-using Kind = ir::Fourier::Kind;
+using SignalKind = ir::Fourier::Kind;
 
 /// Cut, or padded with zeros, to a length along an axis.
 Tensor with_length(const Tensor& x, int64_t axis, Size length) {
@@ -23,20 +23,21 @@ Tensor with_length(const Tensor& x, int64_t axis, Size length) {
 
 struct Transform {
   const char* op;
-  Kind kind;
+  SignalKind kind;
   bool inverse;
 
   Tensor along(const Tensor& x, std::optional<Size> n, int64_t axis, Norm norm) const {
     require_rank(op, "x", x, 1);
-    require_kind(op, x.dtype(), kind == Kind::from_real ? truths_and_reals : arithmetic);
+    require_kind(op, x.dtype(), kind == SignalKind::from_real ? truths_and_reals : arithmetic);
     const auto own = static_cast<int64_t>(detail::normalize_axis(op, axis, x.ndim()));
     const Size size = x.shape()[own];
-    const Size count = n ? *n : kind == Kind::to_real ? 2 * (size - 1) : size;
+    const Size count = n ? *n : kind == SignalKind::to_real ? 2 * (size - 1) : size;
     const Shape asked = {count};
     detail::require_at_least(count, 1, {op, "a length of at least 1", &asked, &x.shape()});
     const DType dtype = complex_type(x.dtype());
-    const Tensor signal = with_length(astype(x, kind == Kind::from_real ? real_type(dtype) : dtype),
-                                      own, kind == Kind::to_real ? count / 2 + 1 : count);
+    const Tensor signal =
+        with_length(astype(x, kind == SignalKind::from_real ? real_type(dtype) : dtype), own,
+                    kind == SignalKind::to_real ? count / 2 + 1 : count);
     const int64_t divisions = norm == Norm::ortho ? 1 : inverse == (norm == Norm::backward) ? 2 : 0;
     return apply(ir::Fourier{kind, own, count, inverse, divisions}, {&signal});
   }
@@ -53,17 +54,17 @@ struct Transform {
       fail(ErrorKind::value, "{}: expected a length for each of the axes {}, but got {}", op, axes,
            *s);
     if (axes.empty()) {
-      detail::require(kind == Kind::complex, {op, "at least one axis"});
+      detail::require(kind == SignalKind::complex, {op, "at least one axis"});
       require_kind(op, x.dtype(), arithmetic);
       return copy(astype(x, complex_type(x.dtype())));
     }
     Tensor result = x;
     for (size_t step = 0; step < axes.size(); ++step) {
-      const size_t i = kind == Kind::to_real ? step : axes.size() - 1 - step;
+      const size_t i = kind == SignalKind::to_real ? step : axes.size() - 1 - step;
       std::optional<Size> n;
       if (s)
         n = (*s)[i].is(-1) ? x.shape()[detail::normalize_axis(op, axes[i], x.ndim())] : (*s)[i];
-      const Transform one{op, i + 1 == axes.size() ? kind : Kind::complex, inverse};
+      const Transform one{op, i + 1 == axes.size() ? kind : SignalKind::complex, inverse};
       result = one.along(result, n, axes[i], norm);
     }
     return result;
@@ -95,7 +96,7 @@ Tensor shifted(const char* op, const Tensor& x, const Axes& given, int64_t direc
 
 #define PLAIT_ALONG(name, kind, inverse)                                         \
   Tensor name(const Tensor& x, std::optional<Size> n, int64_t axis, Norm norm) { \
-    return Transform{#name, Kind::kind, inverse}.along(x, n, axis, norm);        \
+    return Transform{#name, SignalKind::kind, inverse}.along(x, n, axis, norm);  \
   }
 PLAIT_ALONG(fft, complex, false)
 PLAIT_ALONG(ifft, complex, true)
@@ -107,7 +108,7 @@ PLAIT_ALONG(ihfft, from_real, true)
 
 #define PLAIT_OVER(name, kind, inverse)                                                      \
   Tensor name(const Tensor& x, const std::optional<Shape>& s, const Axes& axes, Norm norm) { \
-    return Transform{#name, Kind::kind, inverse}.over(x, s, axes, norm);                     \
+    return Transform{#name, SignalKind::kind, inverse}.over(x, s, axes, norm);               \
   }
 PLAIT_OVER(fftn, complex, false)
 PLAIT_OVER(ifftn, complex, true)
@@ -144,7 +145,7 @@ Tensor stft(const Tensor& input, Size n_fft, const StftOptions& options) {
   const int64_t hop = options.hop_length ? *options.hop_length : int64_t{n_fft / 4};
   detail::require(hop > 0, {op, "a hop_length above zero"});
 
-  Tensor signal = input;
+  Tensor signal = astype(input, kernels::register_type(floating(input.dtype())));
   if (options.center) {
     std::vector<PadWidth> widths(input.ndim());
     widths.back() = {n_fft / 2, n_fft / 2};

@@ -15,7 +15,7 @@ namespace plait {
 namespace {
 
 using detail::normalize_axis;
-using Kind = Index::Kind;
+using EntryKind = Index::Kind;
 using Entries = std::span<const Index>;
 
 /// A position from the start or the end, as one from the start.
@@ -67,7 +67,7 @@ bool is_mask(const Index& entry) { return entry.array != nullptr && entry.array-
 
 /// How many of the tensor's axes the entry stands for, unless it is the ellipsis.
 size_t axes_of(const Index& entry) {
-  if (entry.kind == Kind::new_axis || entry.kind == Kind::ellipsis) return 0;
+  if (entry.kind == EntryKind::new_axis || entry.kind == EntryKind::ellipsis) return 0;
   return is_mask(entry) ? entry.array->ndim() : 1;
 }
 
@@ -80,7 +80,7 @@ Tensor basic_view(const Tensor& x, Entries entries, Visit visit) {
   size_t ellipses = 0;
   for (const Index& entry : entries) {
     indexed += axes_of(entry);
-    ellipses += entry.kind == Kind::ellipsis ? 1 : 0;
+    ellipses += entry.kind == EntryKind::ellipsis ? 1 : 0;
   }
   if (indexed > x.ndim())
     fail(ErrorKind::index, "index: {} indices are too many for shape {}", indexed, x.shape());
@@ -91,14 +91,14 @@ Tensor basic_view(const Tensor& x, Entries entries, Visit visit) {
   size_t source_axis = 0;
   size_t axis = 0;
   for (const Index& entry : entries) {
-    const size_t covered = entry.kind == Kind::ellipsis ? x.ndim() - indexed : axes_of(entry);
-    if (entry.kind == Kind::position || entry.kind == Kind::array) visit(entry, axis);
-    if (entry.kind == Kind::position) {
+    const size_t covered = entry.kind == EntryKind::ellipsis ? x.ndim() - indexed : axes_of(entry);
+    if (entry.kind == EntryKind::position || entry.kind == EntryKind::array) visit(entry, axis);
+    if (entry.kind == EntryKind::position) {
       viewer.narrow(axis, {resolve_position("index", entry.position, x.shape(), source_axis), 1});
       viewer.drop(axis);
-    } else if (entry.kind == Kind::slice) {
+    } else if (entry.kind == EntryKind::slice) {
       viewer.narrow(axis++, detail::resolve_slice(entry.slice, x.shape()[source_axis]));
-    } else if (covered == 0 && entry.kind != Kind::ellipsis) {
+    } else if (covered == 0 && entry.kind != EntryKind::ellipsis) {
       viewer.add(axis++);  // for a mask of no axes too
     } else {
       axis += covered;

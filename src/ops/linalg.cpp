@@ -10,7 +10,7 @@ namespace plait::linalg {
 namespace {
 
 using ir::Expr;
-using Kind = ir::Decompose::Kind;
+using Factorisation = ir::Decompose::Kind;
 
 const Tensor& matrices(const char* op, const Tensor& x) {
   require_rank(op, "its input", x, 2);
@@ -31,7 +31,7 @@ Tensor rounded(const Tensor& x, DType dtype) {
   return astype(x, is_complex(x.dtype()) ? complex_type(dtype) : real_type(floating(dtype)));
 }
 
-std::vector<Tensor> decompose(Kind kind, const Tensor& x) {
+std::vector<Tensor> decompose(Factorisation kind, const Tensor& x) {
   const Tensor wide = astype(x, widest(x.dtype()));
   std::vector<Tensor> results = apply_all(ir::Decompose{kind}, std::array{&wide});
   for (Tensor& result : results) result = rounded(result, x.dtype());
@@ -108,10 +108,10 @@ Tensor solve(const Tensor& x1, const Tensor& x2) {
   };
   const Tensor a = spread(x1);
   const Tensor b = spread(x2);
-  return rounded(apply(ir::Decompose{Kind::solve}, {&a, &b}), dtype);
+  return rounded(apply(ir::Decompose{Factorisation::solve}, {&a, &b}), dtype);
 }
 
-Tensor inv(const Tensor& x) { return decompose(Kind::inv, squares("inv", x))[0]; }
+Tensor inv(const Tensor& x) { return decompose(Factorisation::inv, squares("inv", x))[0]; }
 
 Tensor pinv(const Tensor& x, const std::optional<Operand>& rtol) {
   const auto [u, s, vh] = svd(astype(matrices("pinv", x), widest(x.dtype())), false);
@@ -124,43 +124,51 @@ Tensor matrix_rank(const Tensor& x, const std::optional<Operand>& rtol) {
   return count_nonzero(kept_reciprocals("matrix_rank", x, values, rtol), -1);
 }
 
-Tensor det(const Tensor& x) { return decompose(Kind::det, squares("det", x))[0]; }
+Tensor det(const Tensor& x) { return decompose(Factorisation::det, squares("det", x))[0]; }
 
 Slogdet slogdet(const Tensor& x) {
-  const auto parts = decompose(Kind::slogdet, squares("slogdet", x));
+  const auto parts = decompose(Factorisation::slogdet, squares("slogdet", x));
   return {parts[0], parts[1]};
 }
 
 Tensor cholesky(const Tensor& x, bool upper) {
   squares("cholesky", x);
-  return upper ? matrix_transpose(cholesky(matrix_transpose(x))) : decompose(Kind::cholesky, x)[0];
+  return upper ? matrix_transpose(cholesky(matrix_transpose(x)))
+               : decompose(Factorisation::cholesky, x)[0];
 }
 
 Qr qr(const Tensor& x, QrMode mode) {
-  const auto parts =
-      decompose(mode == QrMode::complete ? Kind::complete_qr : Kind::qr, matrices("qr", x));
+  const auto parts = decompose(
+      mode == QrMode::complete ? Factorisation::complete_qr : Factorisation::qr, matrices("qr", x));
   return {parts[0], parts[1]};
 }
 
 Svd svd(const Tensor& x, bool full_matrices) {
-  const auto parts = decompose(full_matrices ? Kind::full_svd : Kind::svd, matrices("svd", x));
+  const auto parts =
+      decompose(full_matrices ? Factorisation::full_svd : Factorisation::svd, matrices("svd", x));
   return {parts[0], parts[1], parts[2]};
 }
 
-Tensor svdvals(const Tensor& x) { return decompose(Kind::svdvals, matrices("svdvals", x))[0]; }
+Tensor svdvals(const Tensor& x) {
+  return decompose(Factorisation::svdvals, matrices("svdvals", x))[0];
+}
 
 Eig eig(const Tensor& x) {
-  const auto parts = decompose(Kind::eig, squares("eig", x));
+  const auto parts = decompose(Factorisation::eig, squares("eig", x));
   return {parts[0], parts[1]};
 }
 
-Tensor eigvals(const Tensor& x) { return decompose(Kind::eigvals, squares("eigvals", x))[0]; }
+Tensor eigvals(const Tensor& x) {
+  return decompose(Factorisation::eigvals, squares("eigvals", x))[0];
+}
 
 Eig eigh(const Tensor& x) {
-  const auto parts = decompose(Kind::eigh, squares("eigh", x));
+  const auto parts = decompose(Factorisation::eigh, squares("eigh", x));
   return {parts[0], parts[1]};
 }
 
-Tensor eigvalsh(const Tensor& x) { return decompose(Kind::eigvalsh, squares("eigvalsh", x))[0]; }
+Tensor eigvalsh(const Tensor& x) {
+  return decompose(Factorisation::eigvalsh, squares("eigvalsh", x))[0];
+}
 
 }  // namespace plait::linalg

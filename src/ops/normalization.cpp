@@ -132,12 +132,11 @@ Tensor local_response_norm(const Tensor& input, int64_t size, double alpha, doub
   require_rank(op, "input", input, 3);
   require_kind(op, input.dtype(), truths_and_reals);
   detail::require(size > 0, {op, "a size above zero"});
-  if (input.size().is(0)) return copy(astype(input, floating(input.dtype())));
-  // The channels become the height of a one-channel image, to be pooled.
-  const Tensor squares = square(astype(input, kernels::register_type(floating(input.dtype()))));
-  const Window window{{size, 1}, {1, 1}, {1, 1}, {size / 2, 0}, {(size - 1) / 2, 0}};
-  const Tensor means =
-      reshape(avg_pool(expand_dims(flatten(squares, 2), 1), window), input.shape());
+  std::vector<PadWidth> widths(input.ndim());
+  widths[1] = {size / 2, (size + 1) / 2};  // one more than is read, so that a window always fits
+  const Tensor squares =
+      plait::pad(square(astype(input, kernels::register_type(floating(input.dtype())))), widths);
+  const Tensor means = mean(narrow(unfold(squares, 1, size, 1), 1, 0, input.shape(1)), -1);
   if (beta == 0.75) {
     const auto body = [](Expr x, Expr level, Expr gain, Expr base) {
       const Expr root = sqrt(level * gain + base);

@@ -99,11 +99,13 @@ Tensor added(const char* op, const Tensor& input, const Tensor& terms, const Sca
       input.shape(), terms.shape(),
       {op, "an input that broadcasts to the product", &input.shape(), &terms.shape()});
   const DType dtype = product_type(op, input, terms);
+  if (dtype == bool_ && !is_among(beta.dtype(), inexact) && !is_among(alpha.dtype(), inexact))
+    return (astype(input, bool_) & beta.as<bool>()) | (terms & alpha.as<bool>());
   if (is_number(beta, 0))
     return astype(is_number(alpha, 1) ? terms : terms * alpha, result_type(dtype, alpha));
   const Tensor start = is_number(beta, 1) ? input : input * beta;
   if (!is_number(alpha, 1)) return addcmul(start, terms, alpha);
-  return dtype == bool_ && start.dtype() == bool_ ? start | terms : start + terms;
+  return start + terms;
 }
 
 }  // namespace

@@ -12,7 +12,7 @@
 namespace plait {
 namespace {
 
-using Kind = Atom::Kind;
+using AtomKind = Atom::Kind;
 using std::int64_t;
 
 /// Small enough that sums and products of a few cannot overflow.
@@ -33,7 +33,7 @@ bool is_simple(Size size) {
 
 /// Two sizes of which `size` is the min or the max, as `kind` says, if its newest atom shows them:
 /// n - min(n, 3) is the max of 0 and n - 3.
-std::optional<std::array<Size, 2>> alternatives(Kind kind, Size size) {
+std::optional<std::array<Size, 2>> alternatives(AtomKind kind, Size size) {
   if (size.is_number() || !is_simple(size)) return {};
   Polynomial rest = SizeTable::polynomial(size);
   const auto term = std::ranges::max_element(rest, {}, [](const auto& each) {
@@ -41,7 +41,7 @@ std::optional<std::array<Size, 2>> alternatives(Kind kind, Size size) {
   });
   const Atom& atom = *term->first.back();
   const int64_t sign = atom.kind == kind ? 1 : -1;
-  if ((atom.kind != Kind::min && atom.kind != Kind::max) || term->first.size() != 1 ||
+  if ((atom.kind != AtomKind::min && atom.kind != AtomKind::max) || term->first.size() != 1 ||
       term->second != sign || !is_simple(atom.a) || !is_simple(atom.b)) {
     return {};
   }
@@ -122,16 +122,16 @@ Size divide_by_number(Size a, int64_t divisor) {
   divisor /= common;
   // (x // m + offset) // n is (x + offset * m) // (m * n), which keeps a chain of strides flat.
   const Atom* inner = SizeTable::atom(variable);
-  if (inner != nullptr && inner->kind == Kind::divide && inner->b.is_number() &&
+  if (inner != nullptr && inner->kind == AtomKind::divide && inner->b.is_number() &&
       inner->b < modest / divisor) {
     return outside + (inner->a + offset * inner->b) / (inner->b * divisor);
   }
-  return outside + SizeTable::intern({Kind::divide, {}, variable + offset, divisor});
+  return outside + SizeTable::intern({AtomKind::divide, {}, variable + offset, divisor});
 }
 
 /// Moves clamps outside the division, where they meet those of other layers.
 Size divide_clamped(Size a, int64_t divisor, int depth = 2) {
-  const auto pair = divisor > 1 && depth > 0 ? alternatives(Kind::max, a) : std::nullopt;
+  const auto pair = divisor > 1 && depth > 0 ? alternatives(AtomKind::max, a) : std::nullopt;
   if (!pair || std::ranges::none_of(*pair, &Size::is_number)) return divide_by_number(a, divisor);
   return larger(divide_clamped((*pair)[0], divisor, depth - 1),
                 divide_clamped((*pair)[1], divisor, depth - 1));
@@ -140,31 +140,31 @@ Size divide_clamped(Size a, int64_t divisor, int depth = 2) {
 Size divide(Size a, Size b) {
   if (b.is_number()) return divide_clamped(a, b);
   if (const auto exact = divide_exactly(a, b)) return *exact;
-  return SizeTable::intern({Kind::divide, {}, a, b});
+  return SizeTable::intern({AtomKind::divide, {}, a, b});
 }
 
 /// Whether the min or the max of the two is always `winner`.
-bool always_wins(Kind kind, Size winner, Size loser) {
-  const Size lead = kind == Kind::max ? winner - loser : loser - winner;
+bool always_wins(AtomKind kind, Size winner, Size loser) {
+  const Size lead = kind == AtomKind::max ? winner - loser : loser - winner;
   const auto is_ahead = [](Size gap) { return provably_at_least(gap, 0); };
   if (is_ahead(lead)) return true;
-  const auto pair = alternatives(Kind::max, lead);
+  const auto pair = alternatives(AtomKind::max, lead);
   return pair && std::ranges::any_of(*pair, is_ahead);
 }
 
 /// `size` without an alternative that `limit` hides: under max(..., 0), n - min(n, 3) is n - 3.
-std::optional<Size> without_hidden(Kind kind, Size size, Size limit) {
+std::optional<Size> without_hidden(AtomKind kind, Size size, Size limit) {
   const auto pair = is_simple(limit) ? alternatives(kind, size) : std::nullopt;
   if (pair && always_wins(kind, limit, (*pair)[1])) return (*pair)[0];
   if (pair && always_wins(kind, limit, (*pair)[0])) return (*pair)[1];
   return {};
 }
 
-Size choose(Kind kind, Size a, Size b) {
+Size choose(AtomKind kind, Size a, Size b) {
   constexpr int most_rewrites = 4;
   for (int rewrites = 0;; ++rewrites) {
-    if (provably_at_least(b, a)) return kind == Kind::min ? a : b;
-    if (provably_at_least(a, b)) return kind == Kind::min ? b : a;
+    if (provably_at_least(b, a)) return kind == AtomKind::min ? a : b;
+    if (provably_at_least(a, b)) return kind == AtomKind::min ? b : a;
     put_in_order(a, b);
     // This keeps a chain of slices flat.
     const auto simpler =
@@ -178,12 +178,12 @@ Size choose(Kind kind, Size a, Size b) {
 bool absorbs(Size whole, Size part, int depth = 8) {
   if (same(whole, part)) return true;
   const Atom* outer = SizeTable::atom(whole);
-  if (outer != nullptr && outer->kind == Kind::broadcast) {
+  if (outer != nullptr && outer->kind == AtomKind::broadcast) {
     return depth > 0 && (absorbs(outer->a, part, depth - 1) || absorbs(outer->b, part, depth - 1));
   }
   // A table sliced to `whole` rows has min(whole, its own rows).
   const Atom* inner = SizeTable::atom(part);
-  return inner != nullptr && inner->kind == Kind::min &&
+  return inner != nullptr && inner->kind == AtomKind::min &&
          (same(inner->a, whole) || same(inner->b, whole)) && SizeTable::bounds(whole).low >= 0 &&
          provably_at_least(same(inner->a, whole) ? inner->b : inner->a, 1);
 }
@@ -193,11 +193,11 @@ bool at_least(Size a, Size b, int depth) {
   if (SizeTable::bounds(a).low >= SizeTable::bounds(b).high) return true;
   if (!a.is_number() && !b.is_number() && SizeTable::bounds(a - b).low >= 0) return true;
   if (depth == 0) return false;
-  if (const Atom* left = SizeTable::atom(a); left != nullptr && left->kind == Kind::max) {
+  if (const Atom* left = SizeTable::atom(a); left != nullptr && left->kind == AtomKind::max) {
     if (at_least(left->a, b, depth - 1) || at_least(left->b, b, depth - 1)) return true;
   }
   const Atom* right = SizeTable::atom(b);
-  return right != nullptr && right->kind == Kind::min &&
+  return right != nullptr && right->kind == AtomKind::min &&
          (at_least(a, right->a, depth - 1) || at_least(a, right->b, depth - 1));
 }
 
@@ -214,7 +214,7 @@ Size detail::broadcast_symbolic(Size a, Size b) {
   if (absorbs(a, b)) return a;
   if (absorbs(b, a)) return b;
   put_in_order(a, b);
-  return SizeTable::intern({Kind::broadcast, {}, a, b});
+  return SizeTable::intern({AtomKind::broadcast, {}, a, b});
 }
 
 Size Size::combine_expressions(Operation operation, Size a, Size b) {
@@ -229,10 +229,10 @@ Size Size::combine_expressions(Operation operation, Size a, Size b) {
     case Operation::subtract: return add_multiple(a, -1, b);
     case Operation::multiply: return multiply(a, b);
     case Operation::divide: return divide(a, b);
-    case Operation::min: return choose(Kind::min, a, b);
+    case Operation::min: return choose(AtomKind::min, a, b);
     case Operation::max: break;
   }
-  return choose(Kind::max, a, b);
+  return choose(AtomKind::max, a, b);
 }
 
 bool Size::decide_equal(Size a, Size b) {

@@ -10,7 +10,7 @@
 namespace plait {
 namespace {
 
-using Kind = Atom::Kind;
+using AtomKind = Atom::Kind;
 
 Size as_size(const Atom& atom) { return SizeTable::intern(Polynomial{{Monomial{&atom}, 1}}); }
 
@@ -46,17 +46,17 @@ class Printer {
 
   void add(const Atom& atom) {
     switch (atom.kind) {
-      case Kind::divide: return add_pair("(", " // ", atom);
-      case Kind::min: return add_pair("min(", ", ", atom);
-      case Kind::max: return add_pair("max(", ", ", atom);
-      case Kind::broadcast: return add_pair("broadcast(", ", ", atom);
+      case AtomKind::divide: return add_pair("(", " // ", atom);
+      case AtomKind::min: return add_pair("min(", ", ", atom);
+      case AtomKind::max: return add_pair("max(", ", ", atom);
+      case AtomKind::broadcast: return add_pair("broadcast(", ", ", atom);
       default: text_ += atom.name;
     }
   }
 
   void add_pair(const char* opening, const char* separator, const Atom& atom) {
     for (const auto& [before, operand] : {std::pair(opening, atom.a), {separator, atom.b}}) {
-      const bool bare = atom.kind != Kind::divide || operand.is_number() || is_symbol(operand);
+      const bool bare = atom.kind != AtomKind::divide || operand.is_number() || is_symbol(operand);
       text_ += before;
       if (!bare) text_ += '(';
       add(operand);
@@ -79,11 +79,11 @@ Size broadcast(Size a, Size b) {
 
 Size Size::named(std::string_view name) {
   if (name.empty()) fail(ErrorKind::value, "a named size needs a name that is not empty");
-  return SizeTable::intern({Kind::named, std::string(name), 0, 0});
+  return SizeTable::intern({AtomKind::named, std::string(name), 0, 0});
 }
 
 Size signed_symbol(const std::string& name) {
-  return SizeTable::intern({Kind::signed_named, name, 0, 0});
+  return SizeTable::intern({AtomKind::signed_named, name, 0, 0});
 }
 
 bool is_symbol(Size size) {
@@ -147,10 +147,10 @@ Size Bindings::evaluate(Size expression) const {
     const Size a = operand_value(atom.a);
     const Size b = operand_value(atom.b);
     switch (atom.kind) {
-      case Kind::divide: return b.is(0) ? b : a / b;  // as integer tensors divide
-      case Kind::min: return smaller(a, b);
-      case Kind::max: return larger(a, b);
-      case Kind::broadcast: return broadcast(a, b);
+      case AtomKind::divide: return b.is(0) ? b : a / b;  // as integer tensors divide
+      case AtomKind::min: return smaller(a, b);
+      case AtomKind::max: return larger(a, b);
+      case AtomKind::broadcast: return broadcast(a, b);
       default: break;
     }
     const Size symbol = as_size(atom);

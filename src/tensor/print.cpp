@@ -110,9 +110,9 @@ Words words_for(DType dtype, const std::vector<const std::byte*>& elements) {
 }
 
 /// Goes over the shown elements twice: to collect them, and to lay out their words.
-class Printer {
+class TensorPrinter {
  public:
-  explicit Printer(const Array& array)
+  explicit TensorPrinter(const Array& array)
       : array_(array), cuts_(element_count(array.shape) > most_printed_whole) {}
 
   std::string text() {
@@ -166,7 +166,7 @@ std::string to_string(const Tensor& x) {
   if (!x.defined()) return "<no tensor>";
   if (x.is_recorded()) return fmt::format("<recorded {} {}>", x.dtype(), x.shape());
   if (x.ndim() == 0) return x.item<std::string>();
-  return is_empty(x.array()) ? "[]" : Printer(x.array()).text();
+  return is_empty(x.array()) ? "[]" : TensorPrinter(x.array()).text();
 }
 
 std::ostream& operator<<(std::ostream& stream, const Tensor& x) { return stream << to_string(x); }

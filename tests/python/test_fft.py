@@ -125,7 +125,7 @@ def test_stft(name, n_fft, hop, width, center):
     ],
 )
 def test_named_sizes(function):
-    model = plait.compile(function, plait.Spec(("rows", "n"), plait.float64))
+    model = plait.compile(function, plait.Spec(plait.float64, ("rows", "n")))
     for shape in [(1, 9), (3, 32), (20, 131)]:
         x = plait.asarray(signal("rfft", shape))
         np.testing.assert_allclose(model(x), function(x), atol=1e-12)

@@ -8,7 +8,7 @@
 namespace plait::cpu {
 namespace {
 
-using Kind = ir::Decompose::Kind;
+using Factorisation = ir::Decompose::Kind;
 
 struct Solver {
   const char* name;
@@ -16,32 +16,32 @@ struct Solver {
   double cost;  ///< against that of an LU factorisation
 };
 
-Solver solver_for(Kind kind) {
+Solver solver_for(Factorisation kind) {
   switch (kind) {
-    case Kind::det: return {"det", by_lu, 1};
-    case Kind::slogdet: return {"slogdet", by_lu, 1};
-    case Kind::inv: return {"inv", by_lu, 3};
-    case Kind::solve: return {"solve", by_lu, 2};
-    case Kind::cholesky: return {"cholesky", by_cholesky, 1};
-    case Kind::qr:
-    case Kind::complete_qr: return {"qr", by_qr, 4};
-    case Kind::svd:
-    case Kind::full_svd: return {"svd", by_svd, 20};
-    case Kind::svdvals: return {"svdvals", by_svd, 8};
-    case Kind::eigh: return {"eigh", by_hermitian_eigenvalues, 10};
-    case Kind::eigvalsh: return {"eigvalsh", by_hermitian_eigenvalues, 5};
-    case Kind::eig: return {"eig", by_schur, 40};
-    case Kind::eigvals: return {"eigvals", by_schur, 20};
+    case Factorisation::det: return {"det", by_lu, 1};
+    case Factorisation::slogdet: return {"slogdet", by_lu, 1};
+    case Factorisation::inv: return {"inv", by_lu, 3};
+    case Factorisation::solve: return {"solve", by_lu, 2};
+    case Factorisation::cholesky: return {"cholesky", by_cholesky, 1};
+    case Factorisation::qr:
+    case Factorisation::complete_qr: return {"qr", by_qr, 4};
+    case Factorisation::svd:
+    case Factorisation::full_svd: return {"svd", by_svd, 20};
+    case Factorisation::svdvals: return {"svdvals", by_svd, 8};
+    case Factorisation::eigh: return {"eigh", by_hermitian_eigenvalues, 10};
+    case Factorisation::eigvalsh: return {"eigvalsh", by_hermitian_eigenvalues, 5};
+    case Factorisation::eig: return {"eig", by_schur, 40};
+    case Factorisation::eigvals: return {"eigvals", by_schur, 20};
   }
   return {};
 }
 
 /// What is not empty among the results of empty matrices is a determinant of 1, with a logarithm of
 /// 0, or a basis.
-void lower_empty(Schedule& schedule, Kind kind, Regions outputs) {
+void lower_empty(Schedule& schedule, Factorisation kind, Regions outputs) {
   for (const Region& output : outputs) {
     if (is_empty(output)) continue;
-    const bool is_basis = kind != Kind::det && kind != Kind::slogdet;
+    const bool is_basis = kind != Factorisation::det && kind != Factorisation::slogdet;
     const int64_t side = is_basis ? int64_t{output.shape.back()} : 1;
     const Array values = allocate(float64, is_basis ? Shape{side, side} : Shape());
     auto* const elements = reinterpret_cast<double*>(values.data);

@@ -11,7 +11,7 @@
 namespace plait::cpu {
 namespace {
 
-using Kind = ir::Fourier::Kind;
+using Transform = ir::Fourier::Kind;
 using kernels::SignalSteps;
 
 /// Sets of signals that lie alike. In each, the kernel takes as many at a time as it has lanes.
@@ -294,7 +294,7 @@ void lower_routine(Schedule& schedule, const ir::Fourier& op, Regions inputs, Re
   const int64_t length = op.count;
   const double scale = std::pow(length, -0.5 * static_cast<double>(op.root_divisions));
   const auto [outer, given, inner] = AroundAxis(inputs[0].shape, op.axis);
-  if (op.kind == Kind::complex && 2 * inner > transforms.lanes() && inner > 1 &&
+  if (op.kind == Transform::complex && 2 * inner > transforms.lanes() && inner > 1 &&
       radices_of(length)) {
     const SignalSteps steps{inner, 1};
     return transforms.sweep({length, inner, steps, steps, outer, length * inner, length * inner},
@@ -310,9 +310,9 @@ void lower_routine(Schedule& schedule, const ir::Fourier& op, Regions inputs, Re
       as_rows(in_order(schedule, inputs[0], order), inputs[0].dtype, outer * inner, given);
   const Region to = as_rows(result, result.dtype, outer * inner, result.shape[op.axis]);
   switch (op.kind) {
-    case Kind::complex: transforms.complex(from, to, scale); break;
-    case Kind::from_real: transforms.from_real(from, to, scale); break;
-    case Kind::to_real: transforms.to_real(from, to, scale); break;
+    case Transform::complex: transforms.complex(from, to, scale); break;
+    case Transform::from_real: transforms.from_real(from, to, scale); break;
+    case Transform::to_real: transforms.to_real(from, to, scale); break;
   }
   if (!is_direct) schedule_copy(schedule, result, output);
 }

@@ -64,8 +64,11 @@ Array recent_table(const TableKey& key, int64_t count,
                    const std::function<std::complex<double>(int64_t)>& element) {
   return recent_table(key, [&] {
     Array table = allocate(key.dtype, {count});
-    for (int64_t i = 0; i < count; ++i)
-      write_element(key.dtype, table.data + i * itemsize(key.dtype), element(i));
+    for (int64_t i = 0; i < count; ++i) {
+      const std::complex<double> value = element(i);
+      write_element(key.dtype, table.data + i * itemsize(key.dtype),
+                    is_complex(key.dtype) ? Scalar(value) : Scalar(value.real()));
+    }
     return table;
   });
 }

@@ -52,19 +52,19 @@ Tensor global_pool(Node& node) {
 }  // namespace
 
 void add_reduction_ops(OpTable& table) {
-#define PLAIT_FORMULA(expression) \
+#define PLAIT_REDUCTION(expression) \
   [](const Tensor& x, const Axes& axes, bool keep) { return expression; }
   const std::pair<std::string_view, Reduction> reductions[] = {
-      {"ReduceSum", PLAIT_FORMULA(sum(x, axes, keep))},
-      {"ReduceProd", PLAIT_FORMULA(prod(x, axes, keep))},
+      {"ReduceSum", PLAIT_REDUCTION(sum(x, axes, keep))},
+      {"ReduceProd", PLAIT_REDUCTION(prod(x, axes, keep))},
       {"ReduceMax", extreme<true>},
       {"ReduceMin", extreme<false>},
-      {"ReduceMean", PLAIT_FORMULA(mean(as_real(x), axes, keep))},
-      {"ReduceL1", PLAIT_FORMULA(sum(abs(x), axes, keep))},
-      {"ReduceL2", PLAIT_FORMULA(sqrt(sum(square(as_real(x)), axes, keep)))},
-      {"ReduceSumSquare", PLAIT_FORMULA(sum(square(x), axes, keep))},
-      {"ReduceLogSum", PLAIT_FORMULA(log(sum(as_real(x), axes, keep)))},
-      {"ReduceLogSumExp", PLAIT_FORMULA(logsumexp(as_real(x), axes, keep))}};
+      {"ReduceMean", PLAIT_REDUCTION(mean(as_real(x), axes, keep))},
+      {"ReduceL1", PLAIT_REDUCTION(sum(abs(x), axes, keep))},
+      {"ReduceL2", PLAIT_REDUCTION(sqrt(sum(square(as_real(x)), axes, keep)))},
+      {"ReduceSumSquare", PLAIT_REDUCTION(sum(square(x), axes, keep))},
+      {"ReduceLogSum", PLAIT_REDUCTION(log(sum(as_real(x), axes, keep)))},
+      {"ReduceLogSumExp", PLAIT_REDUCTION(logsumexp(as_real(x), axes, keep))}};
   for (const auto& [name, op] : reductions) {
     table[name] = [op = op, since = name == "ReduceSum" ? 13 : 18](Node& node) {
       return reduce(node, op, since);

@@ -156,6 +156,7 @@ class Trial:
             results = run()
         except plait.Error as error:
             excused = not is_required or (self.row.strict and not any(self.axes))
+            excused = excused or (self.row.needs_room and min(self.sizes.values()) <= 1)
             assert refused or excused, f"Plait refuses: {error}"
             return
         if refused:

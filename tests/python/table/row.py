@@ -79,11 +79,13 @@ class Row:
     call: Callable | None = None
     # Each of these is a reason: why the call cannot be recorded; why it needs sizes that are
     # numbers; why Plait answers where the oracle refuses a degenerate shape or an optional type;
-    # why it refuses an input of no axes where the oracle answers.
+    # why it refuses an input of no axes where the oracle answers; why it refuses one that is too
+    # small.
     eager_only: str = ""
     static_only: str = ""
     lenient: str = ""
     strict: str = ""
+    needs_room: str = ""
 
 
 NO_AXIS = "NumPy lets a tensor of no axes have an axis 0, and the standard does not"

@@ -4,6 +4,7 @@
 #define EIGEN_NO_DEBUG
 #define EIGEN_NO_IO
 #define EIGEN_DONT_PARALLELIZE
+#define EIGEN_DONT_VECTORIZE
 #define EIGEN_MPL2_ONLY
 #define EIGEN_STACK_ALLOCATION_LIMIT 16384  // callers' threads may have small stacks
 #define EIGEN_USE_BLAS                      // that of blas.cpp

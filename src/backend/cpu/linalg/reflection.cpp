@@ -154,6 +154,30 @@ void hermitian(const MatrixBatch& batch) {
   }
 }
 
+/// Eigen's own solver for complex matrices overflows where eigenvalues repeat.
+class ComplexSolver : public Eigen::ComplexSchur<Matrix<ComplexDouble>> {
+ public:
+  using ComplexSchur::ComplexSchur;
+
+  auto eigenvalues() const { return matrixT().diagonal(); }
+  Matrix<ComplexDouble> eigenvectors() const {
+    const Matrix<ComplexDouble>& t = matrixT();
+    const double least_gap = std::max(t.norm() * 0x1p-52, 0x1p-500);
+    Matrix<ComplexDouble> x = Matrix<ComplexDouble>::Identity(t.rows(), t.cols());
+    for (int64_t k = 0; k < t.cols(); ++k) {
+      for (int64_t i = k; i >= 0; --i) {
+        const ComplexDouble gap = t(k, k) - t(i, i);
+        if (i < k) x(i, k) /= std::abs(gap) < least_gap ? least_gap : gap;
+        if (const double size = std::abs(x(i, k)); size > 1) x.col(k) *= 1 / size;
+        kernels::dense_kernels().add_scaled_complex(&x(0, k), &t(0, i), x(i, k), i);
+      }
+    }
+    Matrix<ComplexDouble> vectors = matrixU() * x;
+    for (int64_t k = 0; k < t.cols(); ++k) vectors.col(k) *= 1 / vectors.col(k).norm();
+    return vectors;
+  }
+};
+
 template <class Solver>
 void schur(const MatrixBatch& batch) {
   using T = typename Solver::Scalar;
@@ -185,7 +209,7 @@ void by_hermitian_eigenvalues(const MatrixBatch& batch) {
 }
 
 void by_schur(const MatrixBatch& batch) {
-  (batch.is_complex ? schur<Eigen::ComplexEigenSolver<Matrix<ComplexDouble>>>
+  (batch.is_complex ? schur<ComplexSolver>
                     : schur<Eigen::EigenSolver<Matrix<double>>>)(batch);
 }
 

@@ -54,8 +54,8 @@ def widest(dtype):
 
 
 def floor_divide(x, y):
-    """The standard keeps an infinite quotient, where NumPy gives NaN."""
-    return np.where(np.isinf(x), x / y, x // y) if x.dtype.kind == "f" else x // y
+    """With an infinity on either side the standard gives the plain quotient, unlike NumPy."""
+    return np.where(np.isinf(x) | np.isinf(y), x / y, x // y) if x.dtype.kind == "f" else x // y
 
 
 W = Input("ac", wild_floats)
