@@ -28,17 +28,37 @@ enum class DType : std::uint8_t {
   complex64,
   complex128,
   string,
+  // These are only for storage: they are moved and cast, and take a byte each.
+  float8_e4m3fn,
+  float8_e4m3fnuz,
+  float8_e5m2,
+  float8_e5m2fnuz,
+  float8_e8m0fnu,
+  float6_e2m3fn,
+  float6_e3m2fn,
+  float4_e2m1fn,
+  int4,
+  uint4,
+  int2,
+  uint2,
 };
 using enum DType;
 
+/// The types that ops compute with.
 inline constexpr std::array all_dtypes = {
     bool_,  int8,    int16,    int32,   int64,   uint8,     uint16,     uint32,
     uint64, float16, bfloat16, float32, float64, complex64, complex128, string};
 
+inline constexpr std::array storage_dtypes = {
+    float8_e4m3fn, float8_e4m3fnuz, float8_e5m2, float8_e5m2fnuz, float8_e8m0fnu, float6_e2m3fn,
+    float6_e3m2fn, float4_e2m1fn,   int4,        uint4,           int2,           uint2};
+
+/// Whether it is one of the types of 8 bits or fewer that are only for storage.
+constexpr bool is_storage(DType dtype) { return dtype > string; }
 /// The bytes that one element takes. A string's element only points at its text.
 constexpr std::int64_t itemsize(DType dtype) {
   constexpr std::uint64_t exponents = 0x3433'2113'2103'2100;  // one hex digit for each type
-  return std::int64_t{1} << (exponents >> 4 * static_cast<int>(dtype) & 15);
+  return is_storage(dtype) ? 1 : std::int64_t{1} << (exponents >> 4 * static_cast<int>(dtype) & 15);
 }
 /// Whether it is a real floating type.
 constexpr bool is_floating(DType dtype) { return dtype >= float16 && dtype <= float64; }

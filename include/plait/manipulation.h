@@ -13,6 +13,8 @@ namespace plait {
 /// The elements in another type; in C++, `x` itself if it has that type. From float to integer the
 /// cast saturates, and NaN gives 0. Strings are parsed and written as Python's numbers are.
 Tensor astype(const Tensor& x, DType dtype);
+/// A read-only view of the same bits as another type of the same width.
+Tensor bitcast(const Tensor& x, DType dtype);
 /// A writable copy.
 Tensor copy(const Tensor& x, Order order = Order::C);
 /// `x` itself if it is row-major, else a copy.

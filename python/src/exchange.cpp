@@ -8,23 +8,24 @@
 namespace plait::python {
 namespace {
 
-/// The struct module's codes, in the order of DType. bfloat16 and string have none.
-constexpr std::array<const char*, all_dtypes.size()> formats = {"?",
-                                                                "b",
-                                                                "h",
-                                                                "i",
-                                                                sizeof(long) == 8 ? "l" : "q",
-                                                                "B",
-                                                                "H",
-                                                                "I",
-                                                                sizeof(long) == 8 ? "L" : "Q",
-                                                                "e",
-                                                                nullptr,
-                                                                "f",
-                                                                "d",
-                                                                "Zf",
-                                                                "Zd",
-                                                                nullptr};
+/// The struct module's codes, in the order of DType. bfloat16, string and the rest have none.
+constexpr std::array<const char*, all_dtypes.size() + storage_dtypes.size()> formats = {
+    "?",
+    "b",
+    "h",
+    "i",
+    sizeof(long) == 8 ? "l" : "q",
+    "B",
+    "H",
+    "I",
+    sizeof(long) == 8 ? "L" : "Q",
+    "e",
+    nullptr,
+    "f",
+    "d",
+    "Zf",
+    "Zd",
+    nullptr};
 
 std::optional<DType> native_type(const Py_buffer& view) {
   std::string_view format = view.format != nullptr ? view.format : "B";
@@ -78,6 +79,13 @@ bool holds_strings(nb::handle value) {
   return from_python<std::string>(kind).find_first_of("UTO") == 0;
 }
 
+/// The type of a NumPy array that has one of those of the package ml_dtypes.
+std::optional<DType> extension_type(nb::handle value) {
+  const nb::object type = nb::getattr(nb::getattr(value, "dtype", nb::none()), "type", nb::none());
+  if (!nb::getattr(type, "__module__", nb::none()).equal(nb::str("ml_dtypes"))) return {};
+  return from_python<DType>(type);
+}
+
 struct BufferShape {
   std::array<Py_ssize_t, max_rank> sizes;
   std::array<Py_ssize_t, max_rank> strides;
@@ -98,6 +106,9 @@ Tensor tensor_from_buffer(nb::handle value) {
   if (PyObject_GetBuffer(value.ptr(), view.get(), PyBUF_RECORDS_RO) != 0) {
     PyErr_Clear();
     if (holds_strings(value)) return tensor_from_strings(value);
+    if (const std::optional<DType> dtype = extension_type(value))
+      return bitcast(tensor_from_buffer(value.attr("view")(*dtype == bfloat16 ? "u2" : "u1")),
+                     *dtype);
     fail_argument("an array of bools, numbers or strings", value);
   }
   const std::optional<DType> dtype = native_type(*view);

@@ -38,6 +38,7 @@ void bind_manipulation(const Scope& scope) {
             [](const Tensor& x, DType dtype, bool copies) {
               return copies && dtype == x.dtype() ? copy(x) : astype(x, dtype);
             });
+  scope.def("bitcast(x, dtype, /)", bitcast);
   scope.def("copy(x, /, order='C')", copy);
   scope.def("ascontiguousarray(x, /)", ascontiguousarray);
   scope.def("real(x, /)", real);

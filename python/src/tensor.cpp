@@ -58,6 +58,8 @@ PyObject* unary_slot(PyObject* self) {
   return guarded([&] { return tensor_object([&] { return op(*tensor_in(self), {}); }); });
 }
 
+bool is_beyond_numpy(DType dtype) { return dtype == bfloat16 || is_storage(dtype); }
+
 nb::object item_of(const Tensor& x) {
   return x.dtype() == string ? to_python(x.item<std::string>()) : to_python(x.item());
 }
@@ -65,7 +67,7 @@ nb::object item_of(const Tensor& x) {
 nb::object to_list(const Tensor& x) {
   if (x.ndim() == 0) return item_of(x);
   // NumPy's loop is much quicker than a view for each element.
-  if (x.dtype() != string && x.dtype() != bfloat16 && x.size() > 16)
+  if (x.dtype() != string && !is_beyond_numpy(x.dtype()) && x.size() > 16)
     return to_python(x).attr("numpy")().attr("tolist")();
   nb::list rows;
   for (std::int64_t i = 0; i < x.shape(0); ++i) rows.append(to_list(x(i)));
@@ -75,9 +77,16 @@ nb::object to_list(const Tensor& x) {
 nb::object to_numpy(const Tensor& x, nb::handle dtype, std::optional<bool> copies) {
   const nb::object as_array = nb::module_::import_("numpy").attr("asarray");
   const bool is_text = x.dtype() == string;
-  const nb::object shared =
-      is_text ? as_array(to_list(x), "str").attr("reshape")(to_python(x.shape()))
-              : as_array(nb::module_::import_("builtins").attr("memoryview")(to_python(x)));
+  nb::object shared;
+  if (is_text) {
+    shared = as_array(to_list(x), "str").attr("reshape")(to_python(x.shape()));
+  } else if (is_beyond_numpy(x.dtype())) {
+    const nb::object type = nb::module_::import_("ml_dtypes").attr(to_string(x.dtype()).c_str());
+    shared = to_numpy(bitcast(x, x.dtype() == bfloat16 ? uint16 : uint8), nb::none(), {})
+                 .attr("view")(type);
+  } else {
+    shared = as_array(nb::module_::import_("builtins").attr("memoryview")(to_python(x)));
+  }
   nb::object array = as_array(shared, dtype);
   if (copies == false && (is_text || !array.is(shared)))
     throw Error(ErrorKind::value, "the array would be a copy, but copy is False");
@@ -213,7 +222,8 @@ void bind_protocols(const Scope& type) {
     const nb::object elements =
         x.dtype() == string && x.size() > 0
             ? to_list(x)
-            : to_numpy(astype(x, x.dtype() == bfloat16 ? float32 : x.dtype()), nb::none(), true);
+            : to_numpy(astype(x, is_beyond_numpy(x.dtype()) ? float32 : x.dtype()), nb::none(),
+                       true);
     return nb::make_tuple(nb::module_::import_("plait").attr("asarray"),
                           nb::make_tuple(elements, to_python(x.dtype())));
   });

@@ -5,7 +5,7 @@ namespace plait::python {
 namespace {
 
 /// The module's attributes own these.
-std::array<nb::handle, all_dtypes.size()> dtype_objects;
+std::array<nb::handle, all_dtypes.size() + storage_dtypes.size()> dtype_objects;
 
 nb::object not_implemented() { return nb::borrow(Py_NotImplemented); }
 
@@ -60,10 +60,11 @@ void bind_types(nb::module_& module) {
       .def("__eq__", dtype_equals, nb::arg().none())
       .def("__hash__", [name](const DTypeObject& self) { return nb::hash(name(self)); })
       .def("__reduce__", name);
-  for (const DType dtype : all_dtypes) {
+  for (size_t index = 0; index < dtype_objects.size(); ++index) {
+    const auto dtype = static_cast<DType>(index);
     const nb::object object = nb::cast(DTypeObject{dtype});
     module.attr(to_string(dtype).c_str()) = object;
-    dtype_objects[static_cast<size_t>(dtype)] = object;
+    dtype_objects[index] = object;
   }
   module.attr("bool_") = to_python(bool_);
 

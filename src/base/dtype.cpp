@@ -10,13 +10,25 @@
 #include <ostream>
 
 #include "base/fail.h"
+#include "base/storage_types.h"
 
 namespace plait {
 namespace {
 
-constexpr std::array<std::string_view, all_dtypes.size()> names = {
-    "bool",   "int8",    "int16",    "int32",   "int64",   "uint8",     "uint16",     "uint32",
-    "uint64", "float16", "bfloat16", "float32", "float64", "complex64", "complex128", "string"};
+constexpr std::array<std::string_view, dtype_count> names = {"bool",           "int8",
+                                                             "int16",          "int32",
+                                                             "int64",          "uint8",
+                                                             "uint16",         "uint32",
+                                                             "uint64",         "float16",
+                                                             "bfloat16",       "float32",
+                                                             "float64",        "complex64",
+                                                             "complex128",     "string",
+                                                             "float8_e4m3fn",  "float8_e4m3fnuz",
+                                                             "float8_e5m2",    "float8_e5m2fnuz",
+                                                             "float8_e8m0fnu", "float6_e2m3fn",
+                                                             "float6_e3m2fn",  "float4_e2m1fn",
+                                                             "int4",           "uint4",
+                                                             "int2",           "uint2"};
 
 /// Calls `visitor` with a zero of the C++ type that stores `dtype`.
 template <class Visitor>
@@ -37,9 +49,9 @@ auto visit(DType dtype, Visitor visitor) {
     case float64: return visitor(double{});
     case complex64: return visitor(std::complex<float>{});
     case complex128: return visitor(std::complex<double>{});
-    case string: break;
+    default: break;
   }
-  fail(ErrorKind::type, "expected a number, but got a string");
+  fail(ErrorKind::type, "expected a type of number, but got {}", dtype);
 }
 
 Scalar extreme_value(DType dtype, bool highest) {
@@ -69,7 +81,7 @@ DType dtype_from_name(std::string_view name) {
 
 DType result_type(DType a, DType b) {
   if (a == b) return a;
-  if (a == string || b == string) {
+  if (a >= string || b >= string) {
     fail(ErrorKind::type, "no type holds both {} and {}; use astype", a, b);
   }
   if (is_complex(a) || is_complex(b)) return std::max(complex_type(a), complex_type(b));
@@ -94,6 +106,7 @@ DType result_type(DType tensor, const Scalar& scalar) {
 
 bool can_cast(DType from, DType to) {
   const bool related = kind_of(from) == kind_of(to) || (is_floating(from) && is_complex(to));
+  if (is_storage(from)) return from == to;
   if (!related || (is_unsigned(from) != is_unsigned(to) && (from == uint64 || to == uint64)))
     return false;
   return result_type(from, to) == to;
@@ -147,7 +160,7 @@ void require_kind(const char* op, DType dtype, Kinds kinds) {
 }
 
 void require_castable(const char* op, DType from, DType to) {
-  if (is_complex(from) && is_among(to, reals)) {
+  if (is_complex(from) && (is_among(to, reals) || is_storage(to))) {
     fail(ErrorKind::type,
          "{}: a cast from {} to {} would drop the imaginary parts; use real or abs", op, from, to);
   }
@@ -162,6 +175,10 @@ Scalar highest_value(DType dtype) { return extreme_value(dtype, true); }
 
 Scalar read_element(DType dtype, const std::byte* element) {
   if (dtype == bool_) return *element != std::byte{0};
+  if (is_storage(dtype)) {
+    const float value = decode_stored(dtype, static_cast<std::uint8_t>(*element));
+    return is_stored_integer(dtype) ? Scalar(static_cast<int>(value)) : Scalar(value);
+  }
   return visit(dtype, [&]<class T>(T value) -> Scalar {
     std::memcpy(static_cast<void*>(&value), element, sizeof(T));
     if constexpr (hwy::IsSpecialFloat<T>()) {
@@ -173,6 +190,7 @@ Scalar read_element(DType dtype, const std::byte* element) {
 }
 
 void write_element(DType dtype, std::byte* element, const Scalar& value) {
+  if (is_storage(dtype)) return void(*element = std::byte{encode_stored(dtype, value.as<float>())});
   visit(dtype, [&]<class T>(T converted) {
     if constexpr (hwy::IsSpecialFloat<T>()) {
       converted = hwy::ConvertScalarTo<T>(value.as<double>());

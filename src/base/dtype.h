@@ -12,6 +12,8 @@ namespace plait {
 using std::int64_t;
 using std::size_t;
 
+inline constexpr size_t dtype_count = all_dtypes.size() + storage_dtypes.size();
+
 /// Sets of element types.
 enum Kinds : std::uint8_t {
   bools = 1,
@@ -19,6 +21,7 @@ enum Kinds : std::uint8_t {
   floats = 4,
   complexes = 8,
   strings = 16,
+  stored = 32,
   bitwise = bools | integers,
   reals = integers | floats,
   inexact = floats | complexes,
@@ -29,10 +32,11 @@ enum Kinds : std::uint8_t {
   anything = ordered | complexes,
 };
 
-/// One of the first five, in their order. A cast to a lower kind loses meaning.
+/// One of the first six, in their order. A cast to a lower kind loses meaning.
 constexpr Kinds kind_of(DType dtype) {
   if (is_floating(dtype)) return floats;
   if (is_integer(dtype)) return integers;
+  if (is_storage(dtype)) return stored;
   return dtype == bool_ ? bools : dtype == string ? strings : complexes;
 }
 constexpr bool is_among(DType dtype, Kinds kinds) { return (kind_of(dtype) & kinds) != 0; }

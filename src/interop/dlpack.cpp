@@ -15,6 +15,7 @@ DLDataType describe(DType dtype) {
   if (dtype == bool_) code = kDLBool;
   if (is_complex(dtype)) code = kDLComplex;
   if (dtype == string) fail(ErrorKind::type, "DLPack has no strings");
+  if (is_storage(dtype)) fail(ErrorKind::type, "{} does not cross DLPack; cast it first", dtype);
   if (dtype == bfloat16) code = kDLBfloat;
   return {static_cast<std::uint8_t>(code), static_cast<std::uint8_t>(8 * itemsize(dtype)), 1};
 }

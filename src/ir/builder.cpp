@@ -113,13 +113,13 @@ Expr reduce(Opcode opcode, Expr x) {
 ProgramRef everlasting(const ProgramRef& program) { return {ProgramRef(), new Program(*program)}; }
 
 const ProgramRef& cast_program(DType from, DType to) {
-  constexpr size_t types = all_dtypes.size();
+  constexpr size_t types = dtype_count;
   // Never destroyed, so that ops work while the process exits.
   static const auto* const programs = [] {
     auto* table = new std::array<ProgramRef, types * types>;
     for (size_t i = 0; i < table->size(); ++i) {
       Builder builder;
-      const Expr result = cast(builder.load(0, all_dtypes[i / types]), all_dtypes[i % types]);
+      const Expr result = cast(builder.load(0, DType(i / types)), DType(i % types));
       (*table)[i] = everlasting(builder.finish(result.id == 0 ? "copy" : "astype", result));
     }
     return table;

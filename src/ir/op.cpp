@@ -54,6 +54,7 @@ std::vector<TensorType> result_types(const Op& op, std::span<const Layout* const
           [&](const Parts& parts) {
             return Types{{real_type(inputs[0]->dtype), view_shape(parts, inputs[0]->shape)}};
           },
+          [&](const Reinterpret& view) { return Types{{view.dtype, inputs[0]->shape}}; },
           [&](const View auto& view) { return one(view_shape(view, inputs[0]->shape)); },
       },
       op);
@@ -109,6 +110,7 @@ std::string name_of(const Op& op) {
           [](const Narrow&) { return "slice"; },
           [](const Restride&) { return "restride"; },
           [](const Parts&) { return "parts"; },
+          [](const Reinterpret&) { return "bitcast"; },
           [](const Routine& routine) {
             return std::visit([](const auto& own) { return own.name; }, routine);
           },

@@ -80,6 +80,10 @@ struct Restride {
 };
 /// Complex numbers as real ones, with a last axis of their two parts.
 struct Parts {};
+/// The same bits as another type of their width.
+struct Reinterpret {
+  DType dtype;
+};
 
 struct Concat {
   size_t axis = 0;
@@ -146,8 +150,9 @@ struct Loop {
 /// Numbers as strings. New text needs an owner, so this runs between plans, as control flow does.
 struct Format {};
 
-using Op = std::variant<Tile, Permute, Reshape, Broadcast, Narrow, Restride, Parts, Concat, MatMul,
-                        Conv, Pool, Routine, SizeValues, ReadSizes, Cond, Loop, Format>;
+using Op =
+    std::variant<Tile, Permute, Reshape, Broadcast, Narrow, Restride, Parts, Reinterpret, Concat,
+                 MatMul, Conv, Pool, Routine, SizeValues, ReadSizes, Cond, Loop, Format>;
 
 template <class... Cases>
 struct Overloaded : Cases... {

@@ -6,7 +6,8 @@ bool is_view(const Op& op) {
   return std::visit([]<class T>(const T&) { return View<T>; }, op);
 }
 
-bool repeats_elements(const Op& view) {
+bool is_read_only(const Op& view) {
+  if (std::holds_alternative<Reinterpret>(view)) return true;
   const auto* restride = std::get_if<Restride>(&view);
   return restride != nullptr ? restride->repeats : std::holds_alternative<Broadcast>(view);
 }
@@ -81,6 +82,11 @@ bool take_view(const Parts& /*op*/, Layout& layout, int64_t& /*offset*/) {
   for (int64_t& stride : layout.strides) stride *= 2;
   layout.shape.push_back(2);
   layout.strides.push_back(1);
+  return true;
+}
+
+bool take_view(const Reinterpret& op, Layout& layout, int64_t& /*offset*/) {
+  layout.dtype = op.dtype;
   return true;
 }
 

@@ -7,11 +7,12 @@ namespace plait::ir {
 
 template <class T>
 concept View = std::same_as<T, Permute> || std::same_as<T, Reshape> || std::same_as<T, Broadcast> ||
-               std::same_as<T, Narrow> || std::same_as<T, Restride> || std::same_as<T, Parts>;
+               std::same_as<T, Narrow> || std::same_as<T, Restride> || std::same_as<T, Parts> ||
+               std::same_as<T, Reinterpret>;
 
 bool is_view(const Op& op);
-/// Whether several indices of this view can share an element, which makes it read-only.
-bool repeats_elements(const Op& view);
+/// Whether it changes the type, or lets several indices share an element.
+bool is_read_only(const Op& view);
 
 // The op that made the primitive has checked it against the shape.
 inline Shape view_shape(const Permute& op, const Shape& shape) {
@@ -38,6 +39,7 @@ bool take_view(const Broadcast& op, Layout& layout, int64_t& offset);
 bool take_view(const Narrow& op, Layout& layout, int64_t& offset);
 bool take_view(const Restride& op, Layout& layout, int64_t& offset);
 bool take_view(const Parts& op, Layout& layout, int64_t& offset);
+bool take_view(const Reinterpret& op, Layout& layout, int64_t& offset);
 bool take_view(const Op& op, Layout& layout, int64_t& offset);
 
 }  // namespace plait::ir

@@ -98,6 +98,7 @@ PLAIT_UNARY(LogicalNot, to_bools(d, hn::Eq(a, hn::Zero(d))))
 PLAIT_BINARY(Add, hn::Add(a, b))
 PLAIT_BINARY(Subtract, hn::Sub(a, b))
 PLAIT_BINARY(Multiply, hn::Mul(a, b))
+PLAIT_OP(MultiplyAdd, hn::MulAdd(a, b, c), V a, V b, V c)
 PLAIT_BINARY(Divide, hn::Div(a, b))
 PLAIT_BINARY(Maximum, maximum(a, b))
 PLAIT_BINARY(Minimum, minimum(a, b))
@@ -196,6 +197,7 @@ BlockKernel for_float(Opcode opcode) {
     case trunc: return unary<Trunc, T>;
     case sqrt: return unary<Sqrt, T>;
     case divide: return binary<Divide, T>;
+    case multiply_add: return map_vectors<MultiplyAdd, T, T, T, T>;
     case copysign: return binary<CopySign, T>;
     case nextafter: return binary<NextAfter<infinity>, hwy::MakeSigned<T>>;
     case prelu: return binary<Prelu, T>;
@@ -228,9 +230,8 @@ BlockKernel find_arithmetic(Opcode opcode, DType dtype) {
     case float64: return for_float<double, int64_t{0x7ff} << 52>(opcode);
     case complex64:
     case string: return by_bits<uint64_t>(opcode);
-    case complex128: break;
+    default: return nullptr;
   }
-  return nullptr;
 }
 
 }  // namespace

@@ -30,7 +30,7 @@ using BlockKernel = void (*)(const Block* blocks, int64_t rows, int64_t columns)
 
 /// The type in which arithmetic on `dtype` is done.
 constexpr DType register_type(DType dtype) {
-  if (dtype == float16 || dtype == bfloat16) return float32;
+  if (dtype == float16 || dtype == bfloat16 || is_storage(dtype)) return float32;
   if (dtype == uint32) return int64;
   return is_integer(dtype) && itemsize(dtype) < 4 ? int32 : dtype;
 }
@@ -73,9 +73,10 @@ const MoveKernels& move_kernels(int64_t width);
 
 /// The two halves of a resize. Elements and weights have one type, float32 or float64.
 struct ResampleKernels {
-  /// result[i] = the sum over taps t of weights[t] * rows[t][i].
+  /// result[i] = the sum over taps t of weights[t] * rows[t][i]. With `has_room` it writes whole
+  /// vectors, which can be read back sooner.
   void (*blend)(std::byte* result, const std::byte* const* rows, const double* weights,
-                int64_t taps, int64_t count);
+                int64_t taps, int64_t count, bool has_room);
   /// result[i] = the sum over taps t of weights[j] * row[positions[j] - origin], where j is
   /// t * tap_stride + i. Two vectors past the row's end must be readable.
   void (*sample)(std::byte* result, const std::byte* row, const std::int32_t* positions,

@@ -177,6 +177,7 @@ HWY_AFTER_NAMESPACE();
 namespace plait::kernels {
 
 BlockKernel cast_kernel(DType from, DType to) {
+  if (is_storage(from) || is_storage(to)) return storage_cast_kernel(from, to);
   if (from == string) return parse_kernel(to);
   if (is_complex(from) || is_complex(to)) return complex_cast_kernel(from, to);
   return PLAIT_DISPATCH(find_cast)(from, to);

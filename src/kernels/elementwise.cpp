@@ -5,7 +5,7 @@ namespace plait::kernels {
 
 BlockKernel elementwise_kernel(Opcode opcode, DType dtype) {
   static const auto table = [] {
-    std::array<std::array<BlockKernel, all_dtypes.size()>, opcode_table.size()> kernels{};
+    std::array<std::array<BlockKernel, dtype_count>, opcode_table.size()> kernels{};
     for (size_t row = 0; row < kernels.size(); ++row) {
       for (const DType type : all_dtypes) {
         BlockKernel& kernel = kernels[row][static_cast<size_t>(type)];

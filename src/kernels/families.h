@@ -14,6 +14,7 @@ BlockKernel text_kernel(Opcode opcode, DType dtype);
 BlockKernel random_kernel(Opcode opcode, DType dtype);
 
 BlockKernel complex_cast_kernel(DType from, DType to);
+BlockKernel storage_cast_kernel(DType from, DType to);
 /// Complex sums need no kernel, since they are sums of the parts.
 BlockKernel complex_product_kernel(DType dtype, bool fold_columns);
 /// From strings.

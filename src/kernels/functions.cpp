@@ -278,6 +278,27 @@ struct Sigmoid {
   }
 };
 
+struct Gelu {
+  /// The normal distribution's tail is small, so it can be less exact than erf must be.
+  template <class D, class V>
+  static HWY_INLINE V vector(D d, V x) {
+    const V size = at_most(hn::Abs(x), splat(x, is_single<V> ? 13 : 39));
+    V tail;
+    if constexpr (is_single<V>) {
+      const V power = polynomial(size, -1, -1.15111623, -0.459094833, -0.052866907, 0.00760598541,
+                                 -0.000539793197, -2.92094895e-05, 8.85445798e-06,
+                                 -4.99734981e-07);  // 0 to 6
+      const V whole = hn::Round(power);
+      tail = times_power_of_two(polynomial(hn::Sub(power, whole), 1, 0.693146978, 0.240222421,
+                                           0.0555073375, 0.00967151308, 0.00132647272),
+                                whole);  // -0.5 to 0.5
+    } else {
+      tail = hn::Mul(erfc(hn::Mul(size, splat(x, std::numbers::sqrt2 / 2))), splat(x, 0.5));
+    }
+    return hn::NegMulAdd(size, tail, at_least(x, hn::Zero(d)));
+  }
+};
+
 struct Atan2 {
   template <class T>
   static T scalar(T y, T x) {
@@ -319,6 +340,7 @@ BlockKernel function_of(Opcode opcode) {
     case tanh: return plain<Tanh, T>;
     case erf: return plain<Erf, T>;
     case sigmoid: return plain<Sigmoid, T>;
+    case gelu: return plain<Gelu, T>;
     case sinh: return mended<Sinh, T>;
     case cosh: return mended<Cosh, T>;
     case asin: return mended<Asin, T>;

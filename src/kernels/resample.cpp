@@ -30,14 +30,14 @@ struct Resample {
   }
 
   static void blend(std::byte* result, const std::byte* const* rows, const double* weights,
-                    int64_t taps, int64_t count) {
+                    int64_t taps, int64_t count, bool has_room) {
     for (int64_t done = 0; done < count; done += lanes) {
       V total = hn::Zero(D());
       for (int64_t tap = 0; tap < taps; ++tap) {
         const V values = load(D(), reinterpret_cast<const T*>(rows[tap]) + done, count - done);
         total = hn::MulAdd(values, hn::Set(D(), static_cast<T>(weights[tap])), total);
       }
-      store(total, result, done, count);
+      store(total, result, done, has_room ? done + lanes : count);
     }
   }
 

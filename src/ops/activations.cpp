@@ -91,9 +91,7 @@ Tensor selu(const Tensor& input) {
 Tensor gelu(const Tensor& input, Approximate approximate) {
   using std::numbers::inv_sqrtpi;
   using std::numbers::sqrt2;
-  if (approximate == Approximate::none) {
-    return compose({"gelu"}, [](Expr x) { return 0.5 * x * (erf(x * (1 / sqrt2)) + 1); }, input);
-  }
+  if (approximate == Approximate::none) return opcode_formula<Opcode::gelu>({input});
   // (1 + tanh(u)) / 2 is sigmoid(2 u).
   constexpr double gain = 2 * sqrt2 * inv_sqrtpi;
   return compose(

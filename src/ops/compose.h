@@ -23,7 +23,7 @@ const ir::ProgramRef& cached_program(ProgramSlot& slot, const Build& build) {
 
 /// Builds a program the first time that `key`, which is below `Keys`, is asked for. Each lambda has
 /// its own cache.
-template <size_t Keys = all_dtypes.size(), class Build>
+template <size_t Keys = dtype_count, class Build>
 const ir::ProgramRef& cached_program(size_t key, const Build& build) {
   static constinit std::array<ProgramSlot, Keys> slots{};
   return cached_program(slots[key], build);

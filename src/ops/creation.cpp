@@ -131,7 +131,7 @@ Tensor arange(const Scalar& start, const Scalar& stop, const Scalar& step,
   const DType result = dtype.value_or(integers ? int64 : float32);
   require_kind("arange", result, arithmetic);
   const size_t key = 2 * static_cast<size_t>(result) + (integers ? 1 : 0);
-  const auto& program = cached_program<2 * all_dtypes.size()>(key, [&](ir::Builder& builder) {
+  const auto& program = cached_program<2 * dtype_count>(key, [&](ir::Builder& builder) {
     const ir::Expr value =
         cast(builder.position(0), wide) * builder.load(1, wide) + builder.load(0, wide);
     return builder.finish("arange", cast(value, result));

@@ -15,9 +15,18 @@ using detail::normalize_axis;
 
 Tensor astype(const Tensor& x, DType dtype) {
   if (x.dtype() == dtype) return x;
+  if (dtype == string && is_storage(x.dtype())) return astype(astype(x, float32), string);
   if (dtype == string) return apply(ir::Format(), {&x});
   require_castable("astype", x.dtype(), dtype);
   return apply_tile(ir::cast_program(x.dtype(), dtype), x.shape(), std::array{&x});
+}
+
+Tensor bitcast(const Tensor& x, DType dtype) {
+  if (itemsize(x.dtype()) != itemsize(dtype) || x.dtype() == string || dtype == string) {
+    fail(ErrorKind::type, "bitcast: expected two types of number of one width, but got {} and {}",
+         x.dtype(), dtype);
+  }
+  return apply_view(ir::Reinterpret{dtype}, x);
 }
 
 Tensor copy(const Tensor& x, Order order) {

@@ -44,7 +44,7 @@ Tensor sample(const char* op, const Shape& shape, const Tensor& first, const Ten
               DType dtype, const Options& options, Body body) {
   detail::require_valid(op, shape);
   const size_t key = 2 * static_cast<size_t>(dtype) + (first.dtype() == float64 ? 1 : 0);
-  const auto& program = cached_program<2 * all_dtypes.size()>(key, [&](ir::Builder& builder) {
+  const auto& program = cached_program<2 * dtype_count>(key, [&](ir::Builder& builder) {
     return builder.finish(op, cast(body(Bits{builder}, builder.load(2, first.dtype()),
                                         builder.load(3, second.dtype()), dtype),
                                    dtype));

@@ -60,15 +60,13 @@ Tensor position_of(const char* op, const Tensor& x, std::optional<int64_t> axis,
     return shrunk(apply(ir::Extreme{extreme == Opcode::maximum}, {&numbers}), axes, keepdims);
   }
   const size_t key = static_cast<size_t>(x.dtype()) * max_rank + own;
-  const auto& program =
-      cached_program<all_dtypes.size() * max_rank>(key, [&](ir::Builder& builder) {
-        const Expr value = builder.load(0, x.dtype());
-        Expr found = equal(value, reduce(extreme, value));
-        if (is_floating(x.dtype())) found = compute(Opcode::bitwise_or, found, is_nan(value));
-        const Expr positions =
-            where(found, builder.position(own), builder.constant(int64, INT64_MAX));
-        return builder.finish(op, {{reduce(Opcode::minimum, positions), true}});
-      });
+  const auto& program = cached_program<dtype_count * max_rank>(key, [&](ir::Builder& builder) {
+    const Expr value = builder.load(0, x.dtype());
+    Expr found = equal(value, reduce(extreme, value));
+    if (is_floating(x.dtype())) found = compute(Opcode::bitwise_or, found, is_nan(value));
+    const Expr positions = where(found, builder.position(own), builder.constant(int64, INT64_MAX));
+    return builder.finish(op, {{reduce(Opcode::minimum, positions), true}});
+  });
   return shrunk(apply_program(op, program, {&x}, axes), axes, keepdims);
 }
 

@@ -135,7 +135,7 @@ Tensor resize(const Tensor& input, const Shape& shape, const std::vector<double>
   const DType dtype = input.dtype();
   const bool blends = sampling.filter != Sampling::Filter::nearest && !tile.maps.empty();
   const size_t key = 2 * static_cast<size_t>(dtype) + (blends ? 1 : 0);
-  tile.program = cached_program<2 * all_dtypes.size()>(key, [&](ir::Builder& builder) {
+  tile.program = cached_program<2 * dtype_count>(key, [&](ir::Builder& builder) {
     const bool needs_double = dtype == float64 || (is_integer(dtype) && itemsize(dtype) >= 4);
     ir::Expr value = builder.load(0, !blends ? dtype : needs_double ? float64 : float32);
     if (blends && !is_floating(dtype)) value = compute(Opcode::round, value);

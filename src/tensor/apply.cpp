@@ -73,7 +73,7 @@ Tensor run_one(const ir::Op& op, Inputs inputs) {
 }
 
 template <class Op>
-Tensor view_now(const Op& op, const Array& base, bool repeats) {
+Tensor view_now(const Op& op, const Array& base, bool read_only) {
   Tensor view(base);
   Array& array = view.own_array();
   int64_t offset = 0;
@@ -82,7 +82,7 @@ Tensor view_now(const Op& op, const Array& base, bool repeats) {
     ir::take_view(op, array, offset);
   }
   array.data += offset;
-  array.read_only = array.read_only || repeats;
+  array.read_only = array.read_only || read_only;
   return view;
 }
 
@@ -91,7 +91,7 @@ Tensor view_now(const Op& op, const Array& base, bool repeats) {
 std::vector<Tensor> apply_all(const ir::Op& op, Inputs inputs) {
   if (must_record(op, inputs)) return record(op, inputs);
   const Arrays arrays = arrays_of(op, inputs);
-  if (ir::is_view(op)) return {view_now(op, *arrays[0], ir::repeats_elements(op))};
+  if (ir::is_view(op)) return {view_now(op, *arrays[0], ir::is_read_only(op))};
   if (std::holds_alternative<ir::Format>(op)) return {Tensor(format_numbers(*arrays[0]))};
   std::vector<Tensor> results;
   for (const ir::TensorType& type : types_of(op, inputs))
@@ -128,15 +128,16 @@ Tensor apply_tile(const ir::ProgramRef& program, const Shape& domain, Inputs inp
 template <ir::View View>
 Tensor apply_view(const View& view, const Tensor& x) {
   if (Recording::current() != nullptr || !x.array().storage) return apply(view, {&x});
-  bool repeats = std::is_same_v<View, ir::Broadcast>;
-  if constexpr (std::is_same_v<View, ir::Restride>) repeats = view.repeats;
-  return view_now(view, x.array(), repeats);
+  bool read_only = std::is_same_v<View, ir::Broadcast> || std::is_same_v<View, ir::Reinterpret>;
+  if constexpr (std::is_same_v<View, ir::Restride>) read_only = view.repeats;
+  return view_now(view, x.array(), read_only);
 }
 template Tensor apply_view(const ir::Permute&, const Tensor&);
 template Tensor apply_view(const ir::Reshape&, const Tensor&);
 template Tensor apply_view(const ir::Broadcast&, const Tensor&);
 template Tensor apply_view(const ir::Narrow&, const Tensor&);
 template Tensor apply_view(const ir::Parts&, const Tensor&);
+template Tensor apply_view(const ir::Reinterpret&, const Tensor&);
 template Tensor apply_view(const ir::Restride&, const Tensor&);
 
 Tensor detached(Tensor x) {

@@ -53,7 +53,7 @@ Tensor Recording::view_of(const Tensor& base, ir::ValueId base_value, const ir::
       !reshapes || is_dense || same(without_ones(base.shape()), without_ones(graph_.shape(value)));
   return tensor_for(
       {serial_, value, {}, false, is_dense, {{base, view, surely_shares, base_value, writes_}}},
-      (base.is_read_only() && surely_shares) || ir::repeats_elements(view));
+      (base.is_read_only() && surely_shares) || ir::is_read_only(view));
 }
 
 Tensor Recording::add_input(const ir::TensorType& type) {

@@ -164,11 +164,13 @@ void MappedLoad::blend_rows(std::byte* result, std::byte** rows, const double* w
   const Span span = samples ? spans_[first / tile_columns_] : Span{0, columns};
   const int64_t line = line_bytes();
   std::byte* const blended = scratch;
+  const bool converts = !casts_.empty() || column_stride_ != itemsize(source_dtype_);
   for (int64_t tap = 0; tap < row_taps_; ++tap) {
-    rows[tap] = converted(rows[tap] + span.first * column_stride_, span.count,
-                          scratch + (tap + 2) * line, scratch + line);
+    rows[tap] += span.first * column_stride_;
+    if (converts)
+      rows[tap] = converted(rows[tap], span.count, scratch + (tap + 2) * line, scratch + line);
   }
-  resample_->blend(samples ? blended : result, rows, weights, row_taps_, span.count);
+  resample_->blend(samples ? blended : result, rows, weights, row_taps_, span.count, samples);
   if (!samples) return;
   resample_->sample(result, blended, &positions_[first], static_cast<std::int32_t>(span.first),
                     &weights_[first * itemsize(dtype_)], column_taps_, column_count_, columns);

@@ -31,7 +31,7 @@ class TileKernel final : public Kernel {
     for (int64_t block = task * blocks_per_task_; block < end; ++block) {
       interpreter.enter_block(block);
       if (chunks_ == 1) {
-        interpreter.run(code.passes[0].each_tile);
+        interpreter.run_block();
         continue;
       }
       for (size_t pass = 0; pass < code.passes.size(); ++pass) {

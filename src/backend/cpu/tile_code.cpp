@@ -50,6 +50,7 @@ class Translator {
     for (size_t output = 0; output < program_.outputs.size(); ++output) store(output);
     code_.scratch_bytes = registers_.assign(code_, spans_tiles_, code_.scratch_bytes);
     code_.mapped_scratch = code_.scratch_bytes;
+    find_streams();
     for (const MappedLoad& load : code_.mapped_loads) {
       code_.scratch_bytes = std::max(
           code_.scratch_bytes, code_.mapped_scratch + static_cast<int64_t>(load.scratch_bytes()));
@@ -66,6 +67,24 @@ class Translator {
   int64_t elements(AxisMask varies) const {
     return (by_rows(varies) ? space_.rows().tile : 1) *
            (by_columns(varies) ? space_.columns().tile : 1);
+  }
+
+  /// A long program leaves the memory idle between its loads, unless it asks for the next tile.
+  void find_streams() {
+    constexpr size_t fewest_steps = 3;
+    constexpr int64_t fewest_bytes = 1 << 20;
+    if (spans_tiles_ || code_.passes[0].each_tile.size() < fewest_steps) return;
+    const TileSpace::Axis& rows = space_.rows();
+    const TileSpace::Axis& columns = space_.columns();
+    for (int base = 0; base < std::ssize(columns.strides); ++base) {
+      const int64_t row_bytes = columns.strides[base] * columns.tile;
+      const bool follows_on =
+          columns.tile < columns.size ? rows.tile == 1 : rows.strides[base] == row_bytes;
+      if (follows_on && columns.strides[base] <= 8 &&
+          row_bytes * rows.tile * space_.tile_count(false) >= fewest_bytes &&
+          (rows.strides[base] != 0 || rows.size == 1))
+        code_.streams.push_back({base, row_bytes * rows.tile});
+    }
   }
 
   // Passes
@@ -310,6 +329,16 @@ class Translator {
     return result;
   }
 
+  /// Whether this operand of a sum is a product of floats that nothing else reads.
+  bool is_product_for(const Instruction& sum, int side) const {
+    if (!sum.is(Opcode::add) || (sum.dtype != float32 && sum.dtype != float64)) return false;
+    const int id = sum.operands[side];
+    if (!program_.code[id].is(Opcode::multiply)) return false;
+    auto reads = std::ranges::count(program_.outputs, id, &ir::Program::Output::value);
+    for (const Instruction& other : program_.code) reads += std::ranges::count(other.operands, id);
+    return reads == 1;
+  }
+
   Item evaluate(const Instruction& instruction) {
     const auto operand_item = [&](int i) { return item(instruction.operands[i]); };
     switch (instruction.kind) {
@@ -321,6 +350,12 @@ class Translator {
       case Kind::cast: return cast(operand_item(0), instruction.dtype);
       case Kind::reduce: return reduce(instruction);
       case Kind::compute: break;
+    }
+    for (const int side : {0, 1}) {
+      if (!is_product_for(instruction, side)) continue;
+      const auto [first, second, none] = program_.code[instruction.operands[side]].operands;
+      return compute(Opcode::multiply_add,
+                     std::array{item(first), item(second), operand_item(1 - side)});
     }
     std::array<Item, 3> operands;
     const int count = info(instruction.opcode).operands;

@@ -55,6 +55,12 @@ struct TileCode {
     int64_t stride;
   };
 
+  /// An operand whose next tile directly follows its current one.
+  struct Stream {
+    int base;
+    int64_t tile_bytes;
+  };
+
   /// One trip along the reduced axes. A program has one pass for each stage of its reductions and a
   /// last one for its outputs; but only the last, if one tile spans the reduced axes.
   struct Pass {
@@ -66,6 +72,7 @@ struct TileCode {
   std::vector<Pass> passes;
   /// Stores of reduced outputs, which follow the last pass's `once`.
   std::vector<Step> reduced_stores;
+  std::vector<Stream> streams;
   std::vector<Fold> folds;
   std::vector<Gather> gathers;
   std::vector<MappedLoad> mapped_loads;

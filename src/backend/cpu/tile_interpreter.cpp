@@ -112,6 +112,22 @@ void TileInterpreter::run(const std::vector<Step>& steps) {
   for (const Step& step : steps) run_step(step);
 }
 
+void TileInterpreter::run_block() {
+  constexpr int64_t line_bytes = 64;
+  const std::vector<Step>& steps = plan_.code.passes[0].each_tile;
+  if (plan_.code.streams.empty()) return run(steps);
+  const auto count = static_cast<int>(steps.size());
+  for (int i = 0; i < count; ++i) {
+    for (const auto [base, bytes] : plan_.code.streams) {
+      const auto next = reinterpret_cast<std::uintptr_t>(bases_[base]) + bytes;
+      const int64_t share = static_cast<int>(bytes) / count;
+      for (int64_t at = i * share; at < (i + 1) * share; at += line_bytes)
+        __builtin_prefetch(reinterpret_cast<const void*>(next + at), 0, 2);
+    }
+    run_step(steps[i]);
+  }
+}
+
 void TileInterpreter::run_chunks(size_t pass, int64_t first, int64_t last) {
   const std::vector<Step>& steps = plan_.code.passes[pass].each_tile;
   for (chunks_done_ = 0; first + chunks_done_ < last && !steps.empty(); ++chunks_done_) {

@@ -28,6 +28,8 @@ class TileInterpreter {
   /// Moves to the block's first chunk.
   void enter_block(int64_t block);
   void run(const std::vector<TileCode::Step>& steps);
+  /// Runs the only pass, and meanwhile fetches the next block.
+  void run_block();
   /// Runs a pass over some of the block's chunks, and completes its folds.
   void run_chunks(size_t pass, int64_t first, int64_t last);
 
