@@ -24,6 +24,7 @@ using std::uint8_t;
 
 #define PLAIT_OP(Name, expression, ...)                                \
   struct Name {                                                        \
+    static constexpr bool is_cheap = true;                             \
     template <class D, class V>                                        \
     static HWY_INLINE auto vector([[maybe_unused]] D d, __VA_ARGS__) { \
       return expression;                                               \

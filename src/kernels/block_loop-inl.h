@@ -58,6 +58,15 @@ template <class Op, class D, class... Readers>
 HWY_INLINE void map_row(D d, hn::TFromD<D>* result, size_t count, Readers... readers) {
   constexpr size_t lanes = hn::MaxLanes(D());
   size_t done = 0;
+  // The loop's own instructions outnumber those of one cheap op. Only the usual width gets the
+  // code.
+  if constexpr (requires { Op::is_cheap; } && lanes * sizeof(float) == HWY_MAX_BYTES) {
+    for (; done + 4 * lanes <= count; done += 4 * lanes) {
+      HWY_UNROLL(4)
+      for (size_t part = 0; part < 4; ++part)
+        hn::StoreU(Op::vector(d, readers.next()...), d, result + done + part * lanes);
+    }
+  }
   for (; done + lanes <= count; done += lanes) {
     hn::StoreU(Op::vector(d, readers.next()...), d, result + done);
   }
@@ -141,13 +150,14 @@ HWY_INLINE hn::Mask<D> to_mask(D d, V bools) {
 
 /// A mask over the lanes of `d` as bools.
 template <class D>
-HWY_INLINE auto to_bools(D /*d*/, hn::Mask<D> mask) {
-  const hn::RebindToUnsigned<D> wide;
-  const auto ones = hn::IfThenElseZero(hn::RebindMask(wide, mask), hn::Set(wide, 1));
+HWY_INLINE auto to_bools([[maybe_unused]] D d, hn::Mask<D> mask) {
+  const hn::Rebind<Bool, D> bytes;
   if constexpr (sizeof(hn::TFromD<D>) == 1) {
-    return ones;
+    return hn::IfThenElseZero(hn::RebindMask(bytes, mask), hn::Set(bytes, 1));
   } else {
-    return hn::TruncateTo(hn::Rebind<Bool, D>(), ones);
+    const hn::RebindToUnsigned<D> wide;
+    return hn::IfThenElseZero(hn::DemoteMaskTo(bytes, wide, hn::RebindMask(wide, mask)),
+                              hn::Set(bytes, 1));
   }
 }
 

@@ -77,31 +77,54 @@ struct Move {
     }
   }
 
-  /// For a result whose columns are adjacent and a source whose rows are: four by four.
+  /// Four rows from every fourth column, one column to each block of 128 bits.
+  template <class Tag>
+  static HWY_INLINE hn::Vec<Tag> load_blocks(Tag d, const Block& from, int64_t row,
+                                             int64_t column) {
+    constexpr auto count = static_cast<int64_t>(hn::MaxLanes(Tag()));
+    if constexpr (count == 4) {
+      return hn::LoadU(d, &element<T>(from, row, column));
+    } else {
+      const hn::Half<Tag> half;
+      return hn::Combine(d, load_blocks(half, from, row, column + count / 2),
+                         load_blocks(half, from, row, column));
+    }
+  }
+
+  /// Four rows of the result, by a vector of columns.
+  template <class Tag>
+  static HWY_INLINE void transpose_strip(Tag d, const Block& to, const Block& from, int64_t row,
+                                         int64_t column) {
+    const hn::Repartition<std::uint64_t, Tag> pairs;
+    const auto a = load_blocks(d, from, row, column);
+    const auto b = load_blocks(d, from, row, column + 1);
+    const auto c = load_blocks(d, from, row, column + 2);
+    const auto e = load_blocks(d, from, row, column + 3);
+    const auto ab_low = hn::BitCast(pairs, hn::InterleaveLower(d, a, b));
+    const auto ce_low = hn::BitCast(pairs, hn::InterleaveLower(d, c, e));
+    const auto ab_high = hn::BitCast(pairs, hn::InterleaveUpper(d, a, b));
+    const auto ce_high = hn::BitCast(pairs, hn::InterleaveUpper(d, c, e));
+    const auto store = [&](auto words, int64_t down) HWY_ATTR {
+      hn::StoreU(hn::BitCast(d, words), d, &element<T>(to, row + down, column));
+    };
+    store(hn::InterleaveLower(pairs, ab_low, ce_low), 0);
+    store(hn::InterleaveUpper(pairs, ab_low, ce_low), 1);
+    store(hn::InterleaveLower(pairs, ab_high, ce_high), 2);
+    store(hn::InterleaveUpper(pairs, ab_high, ce_high), 3);
+  }
+
+  /// For a result whose columns are adjacent and a source whose rows are.
   static void transpose(Block to, Block from, int64_t rows, int64_t columns) {
-    const hn::FixedTag<T, 4> d;
-    const hn::Repartition<std::uint64_t, decltype(d)> pairs;
     const int64_t whole_rows = rows / 4 * 4;
     const int64_t whole_columns = columns / 4 * 4;
-    for (int64_t row = 0; row < whole_rows; row += 4) {
-      for (int64_t column = 0; column < whole_columns; column += 4) {
-        const auto a = hn::LoadU(d, &element<T>(from, row, column));
-        const auto b = hn::LoadU(d, &element<T>(from, row, column + 1));
-        const auto c = hn::LoadU(d, &element<T>(from, row, column + 2));
-        const auto e = hn::LoadU(d, &element<T>(from, row, column + 3));
-        const auto ab_low = hn::BitCast(pairs, hn::InterleaveLower(d, a, b));
-        const auto ce_low = hn::BitCast(pairs, hn::InterleaveLower(d, c, e));
-        const auto ab_high = hn::BitCast(pairs, hn::InterleaveUpper(d, a, b));
-        const auto ce_high = hn::BitCast(pairs, hn::InterleaveUpper(d, c, e));
-        hn::StoreU(hn::BitCast(d, hn::InterleaveLower(pairs, ab_low, ce_low)), d,
-                   &element<T>(to, row, column));
-        hn::StoreU(hn::BitCast(d, hn::InterleaveUpper(pairs, ab_low, ce_low)), d,
-                   &element<T>(to, row + 1, column));
-        hn::StoreU(hn::BitCast(d, hn::InterleaveLower(pairs, ab_high, ce_high)), d,
-                   &element<T>(to, row + 2, column));
-        hn::StoreU(hn::BitCast(d, hn::InterleaveUpper(pairs, ab_high, ce_high)), d,
-                   &element<T>(to, row + 3, column));
-      }
+    // Few source lines are in use at once, since their addresses may all compete for one set.
+    int64_t column = 0;
+    for (; column + lanes <= columns; column += lanes) {
+      for (int64_t row = 0; row < whole_rows; row += 4) transpose_strip(D(), to, from, row, column);
+    }
+    for (; column < whole_columns; column += 4) {
+      for (int64_t row = 0; row < whole_rows; row += 4)
+        transpose_strip(hn::FixedTag<T, 4>(), to, from, row, column);
     }
     const auto from_corner = [](Block block, int64_t row, int64_t column) {
       block.data += row * block.row_stride + column * block.column_stride;

@@ -16,6 +16,7 @@ namespace {
 
 /// The most terms that four running sums take before a fold splits in two.
 constexpr int64_t longest_run = 32;
+constexpr int64_t longest_row = 4096;
 
 template <Opcode opcode, class T>
 struct Fold {
@@ -97,6 +98,17 @@ struct Fold {
     return result;
   }
 
+  /// A long row is read at four places at once, which draws more from the memory.
+  static HWY_NOINLINE void merge_quarters(const std::byte* at, int64_t count, V& result) {
+    const int64_t quarter = count / 4 * int64_t{sizeof(V)};
+    HWY_ALIGN T merged[longest_row / 4];
+    for (int64_t i = 0; i < count / 4; ++i)
+      hn::Store(merge_run<true>(at + i * sizeof(V), quarter, 4, 0), D(), merged + i * lanes);
+    result = merge_all<true>(reinterpret_cast<const std::byte*>(merged), sizeof(V), count / 4, 0);
+    for (int64_t i = count / 4 * 4; i < count; ++i)
+      result = merge(result, load<true>(at + i * sizeof(V), 0));
+  }
+
   static HWY_NOINLINE void columns(const Block* blocks, int64_t rows, int64_t columns) {
     const Block source = blocks[1];
     const int64_t vectors = columns / lanes;
@@ -106,7 +118,13 @@ struct Fold {
       const auto* values = reinterpret_cast<const T*>(at);
       V total = neutral(values[0]);
       if (rest != 0) total = hn::LoadNOr(total, D(), values + vectors * lanes, rest);
-      if (vectors > 0) total = merge(merge_all<true>(at, sizeof(V), vectors, 0), total);
+      if (vectors > 2 * longest_run && columns <= longest_row) {
+        V merged;
+        merge_quarters(at, vectors, merged);
+        total = merge(merged, total);
+      } else if (vectors > 0) {
+        total = merge(merge_all<true>(at, sizeof(V), vectors, 0), total);
+      }
       element<T>(blocks[0], row, 0) = merge_lanes(total);
     }
   }

@@ -190,6 +190,8 @@ class ProductKernel final : public Kernel {
     for (int64_t index = task.first_tile; index < task.end_tile; index += tile.repeats) {
       const int64_t row = tiles_.first_row(index);
       const int64_t rows = tiles_.rows(index);
+      tile.repeats =
+          std::min(index < tiles_.taller ? tiles_.taller : tiles_.count, task.end_tile) - index;
       if (window_) {
         window_->point(tile, pointers, a, row, rows, k / tap_depth_);
       } else {
@@ -198,8 +200,6 @@ class ProductKernel final : public Kernel {
         tile.a = pointers;
         tile.segments = 1;
         tile.length = depth;
-        tile.repeats =
-            std::min(index < tiles_.taller ? tiles_.taller : tiles_.count, task.end_tile) - index;
         tile.a_step = rows * product_.a_stride;
       }
       kernels::TileEnds& ends = tile.ends;

@@ -77,7 +77,7 @@ TileSpace::TileSpace(const ir::Tile& tile, Regions inputs, Regions outputs,
   const bool transposes = choose_rows(inputs.size());
   std::erase_if(
       axes, [&](const Axis& axis) { return axis.size == 1 && axis.pinned < 0 && &axis < &rows(); });
-  size_tiles(elements, transposes);
+  size_tiles(elements, transposes, tile.program->code.size() == 2);
 }
 
 void TileSpace::collect_axes(const ir::Tile& tile, Regions inputs, Regions outputs) {
@@ -167,12 +167,17 @@ bool TileSpace::choose_rows(size_t inputs) {
   return false;
 }
 
-void TileSpace::size_tiles(int64_t elements, bool transposes) {
+void TileSpace::size_tiles(int64_t elements, bool transposes, bool is_bare) {
   Axis& row = axes[row_axis()];
   Axis& column = axes.back();
   int64_t widest = elements;
   if (column.reduced) widest = longest_whole_row;
   if (row.reduced) widest = std::max(elements / row.size, 2 * column_quantum);
+  if (row.reduced && is_bare && row.size >= 64 && column.size * row.size >= 1 << 20) {
+    // With no registers to keep in the cache, longer rows make better use of the memory.
+    widest = 8 * column_quantum * 2;
+    elements = 8 * widest;
+  }
   if (transposes) widest = std::max(elements / row.size, column_quantum);
   column.tile = even_tile(column.size, widest, column_quantum);
   row.tile = even_tile(row.size, elements / column.tile, transposes ? 16 : 1);

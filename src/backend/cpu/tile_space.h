@@ -50,7 +50,7 @@ struct TileSpace {
   void sort_axes(size_t guide);
   void merge_axes(bool keep_last);
   bool choose_rows(size_t inputs);
-  void size_tiles(int64_t elements, bool transposes);
+  void size_tiles(int64_t elements, bool transposes, bool is_bare);
 };
 
 /// The input's stride in bytes along an axis of the domain, or 0 where it is broadcast.

@@ -47,6 +47,7 @@ void WindowRows::point(kernels::ProductTile& tile, const std::byte** pointers,
   };
   const int64_t step = joined ? x_axis.size : 1;
   const int64_t end = std::min(first_tap + taps_per_block_, std::ssize(taps_));
+  bool is_inside = true;
   tile.a = pointers;
   tile.segments = 0;
   tile.length = step * tap_depth_;
@@ -57,9 +58,20 @@ void WindowRows::point(kernels::ProductTile& tile, const std::byte** pointers,
       const Tap& origin = origins[row];
       const bool real = inside(origin.z + tap.z, z_axis) && inside(origin.y + tap.y, y_axis) &&
                         inside(origin.x + tap.x, x_axis);
+      is_inside = is_inside && real;
       pointers[row] = real ? input + (origin.offset + tap.offset) * width_ : zeros_.data();
     }
   }
+
+  // Further tiles of this line differ only by a step, for as long as they need no padding.
+  const int64_t x = pixel % x_axis.output;
+  const int64_t last_origin = x_axis.input - 1 - (x_axis.size - 1) * x_axis.dilation;
+  const int64_t room =
+      last_origin < origins[0].x ? 0 : (last_origin - origins[0].x) / x_axis.stride + 1;
+  tile.repeats =
+      is_inside ? std::clamp<int64_t>(std::min(room, x_axis.output - x) / rows, 1, tile.repeats)
+                : 1;
+  tile.a_step = rows * x_axis.stride * geometry_.channels;
 }
 
 }  // namespace plait::cpu
