@@ -12,10 +12,10 @@ target_link_libraries(plait PRIVATE fmt::fmt Threads::Threads plait_highway plai
 set_source_files_properties(base/version.cpp PROPERTIES
                             COMPILE_DEFINITIONS PLAIT_VERSION="${PROJECT_VERSION}")
 
-# Eigen is slow to compile, so only one folder may see it. Its inner loops are Plait's kernels.
+# Eigen is slow to compile, so only one folder may see it.
 file(GLOB solvers CONFIGURE_DEPENDS backend/cpu/linalg/*.cpp)
 get_target_property(eigen_headers plait_eigen INTERFACE_INCLUDE_DIRECTORIES)
-set_source_files_properties(${solvers} PROPERTIES COMPILE_OPTIONS "-isystem${eigen_headers};-O1")
+set_source_files_properties(${solvers} PROPERTIES COMPILE_OPTIONS "-isystem${eigen_headers}")
 
 # Most files spend their time on the same few templates, so they are compiled in batches.
 file(GLOB kernels CONFIGURE_DEPENDS kernels/*.cpp)

@@ -44,11 +44,11 @@ class Model:
         there."""
     def runner(self, *, seed: Any | None = None) -> Runner:
         """A stream of runs. A seed makes its random numbers repeatable."""
-    def __call__(self, *args, **kwargs) -> Any:
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
         """Runs on inputs in order, and gives one tensor or a tuple of them."""
-    def prepare(self, sizes: Any | None = None, **named_sizes) -> None:
+    def prepare(self, sizes: Any | None = None, **named_sizes: Any) -> None:
         """Does now what the first run at these sizes would do."""
-    def explain(self, sizes: Any | None = None, **named_sizes) -> Any:
+    def explain(self, sizes: Any | None = None, **named_sizes: Any) -> Any:
         """The plan as text."""
 
 class Runner:
@@ -204,7 +204,9 @@ class Tensor:
     def __repr__(self, /) -> str: ...
     def __format__(self, format: Any, /) -> Any: ...
     def __reduce__(self, /) -> Any: ...
-    def __array__(self, /, dtype: Any = None, copy: builtins.bool | None = None) -> Any: ...
+    def __array__(
+        self, /, dtype: Any = None, copy: builtins.bool | None = None
+    ) -> Any: ...
     def __dlpack__(
         self,
         /,
@@ -405,14 +407,26 @@ complex128: DType
 complex64: DType
 float16: DType
 float32: DType
+float4_e2m1fn: DType
 float64: DType
+float6_e2m3fn: DType
+float6_e3m2fn: DType
+float8_e4m3fn: DType
+float8_e4m3fnuz: DType
+float8_e5m2: DType
+float8_e5m2fnuz: DType
+float8_e8m0fnu: DType
 int16: DType
+int2: DType
 int32: DType
+int4: DType
 int64: DType
 int8: DType
 string: DType
 uint16: DType
+uint2: DType
 uint32: DType
+uint4: DType
 uint64: DType
 uint8: DType
 
@@ -624,22 +638,35 @@ def baddbmm(
 ) -> Tensor:
     """`beta * input + alpha * (batch1 @ batch2)`, for two stacks of as many matrices."""
 
-def bitwise_and(x1: TensorLike, x2: TensorLike, /, out: TensorLike | None = None) -> Tensor:
+def bitcast(x: TensorLike, dtype: DTypeLike, /) -> Tensor:
+    """A read-only view of the same bits as another type of the same width."""
+
+def bitwise_and(
+    x1: TensorLike, x2: TensorLike, /, out: TensorLike | None = None
+) -> Tensor:
     """`x1 & x2`."""
 
 def bitwise_invert(x: TensorLike, /, out: TensorLike | None = None) -> Tensor:
     """`~x`."""
 
-def bitwise_left_shift(x1: TensorLike, x2: TensorLike, /, out: TensorLike | None = None) -> Tensor:
+def bitwise_left_shift(
+    x1: TensorLike, x2: TensorLike, /, out: TensorLike | None = None
+) -> Tensor:
     """`x1 << x2`. A count that is negative, or the width or more, shifts every bit out."""
 
-def bitwise_or(x1: TensorLike, x2: TensorLike, /, out: TensorLike | None = None) -> Tensor:
+def bitwise_or(
+    x1: TensorLike, x2: TensorLike, /, out: TensorLike | None = None
+) -> Tensor:
     """`x1 | x2`."""
 
-def bitwise_right_shift(x1: TensorLike, x2: TensorLike, /, out: TensorLike | None = None) -> Tensor:
+def bitwise_right_shift(
+    x1: TensorLike, x2: TensorLike, /, out: TensorLike | None = None
+) -> Tensor:
     """`x1 >> x2`, which keeps the sign."""
 
-def bitwise_xor(x1: TensorLike, x2: TensorLike, /, out: TensorLike | None = None) -> Tensor:
+def bitwise_xor(
+    x1: TensorLike, x2: TensorLike, /, out: TensorLike | None = None
+) -> Tensor:
     """`x1 ^ x2`."""
 
 def broadcast_arrays(*arrays: Any) -> tuple[Tensor, ...]:
@@ -666,13 +693,15 @@ def clip(
 ) -> Tensor:
     """`x` kept within the bounds that are given, in its own type."""
 
-def compare(a: TensorLike, b: TensorLike, /, rtol: float = 0.0, atol: float = 0.0) -> Any:
+def compare(
+    a: TensorLike, b: TensorLike, /, rtol: float = 0.0, atol: float = 0.0
+) -> Any:
     """Where two tensors of one shape differ by more than `atol + rtol * abs(b)`. NaN equals
     NaN."""
 
 def compile(
     fn: Any,
-    *specs,
+    *specs: Any,
     outputs: Any | None = None,
     optimize: builtins.bool = True,
     threads: int = 0,
@@ -682,7 +711,9 @@ def compile(
 def complex(x1: TensorLike, x2: TensorLike, /, out: TensorLike | None = None) -> Tensor:
     """The complex number with these real and imaginary parts."""
 
-def concat(arrays: Sequence[TensorLike], /, axis: int = 0, out: TensorLike | None = None) -> Tensor:
+def concat(
+    arrays: Sequence[TensorLike], /, axis: int = 0, out: TensorLike | None = None
+) -> Tensor:
     """Joins tensors along an axis; with none, their flattened elements."""
 
 def cond(predicate: TensorLike, if_true: Any, if_false: Any, *operands: Any) -> Any:
@@ -706,7 +737,9 @@ def convolve2d(
 def copy(x: TensorLike, /, order: Literal["C", "F"] = "C") -> Tensor:
     """A writable copy."""
 
-def copysign(x1: TensorLike, x2: TensorLike, /, out: TensorLike | None = None) -> Tensor:
+def copysign(
+    x1: TensorLike, x2: TensorLike, /, out: TensorLike | None = None
+) -> Tensor:
     """`x1` with the sign of `x2`."""
 
 def correlate2d(
@@ -857,13 +890,17 @@ def fliplr(x: TensorLike, /) -> Tensor:
 def flipud(x: TensorLike, /) -> Tensor:
     """A view with axis 0 reversed."""
 
-def float_power(x1: TensorLike, x2: TensorLike, /, out: TensorLike | None = None) -> Tensor:
+def float_power(
+    x1: TensorLike, x2: TensorLike, /, out: TensorLike | None = None
+) -> Tensor:
     """The power in float64 or complex128."""
 
 def floor(x: TensorLike, /, out: TensorLike | None = None) -> Tensor:
     """Rounds down."""
 
-def floor_divide(x1: TensorLike, x2: TensorLike, /, out: TensorLike | None = None) -> Tensor:
+def floor_divide(
+    x1: TensorLike, x2: TensorLike, /, out: TensorLike | None = None
+) -> Tensor:
     """The quotient rounded down. An integer over 0 gives 0."""
 
 def fmod(x1: TensorLike, x2: TensorLike, /, out: TensorLike | None = None) -> Tensor:
@@ -895,7 +932,9 @@ def frombuffer(
     """A vector of `count` elements, or of all that there are, from `offset` bytes into a
     contiguous buffer. Nothing is copied."""
 
-def fromfunction(function: Any, /, shape: ShapeLike, *, dtype: DTypeLike | None = None) -> Tensor:
+def fromfunction(
+    function: Any, /, shape: ShapeLike, *, dtype: DTypeLike | None = None
+) -> Tensor:
     """A tensor of `function(i, j, ...)`, called once for each index. In C++ it may take one
     `Ints` instead."""
 
@@ -920,7 +959,9 @@ def full_like(
 ) -> Tensor:
     """`full` with the shape of `x`, and by default its type."""
 
-def gather(x: TensorLike, axis: int, index: TensorLike, *, out: TensorLike | None = None) -> Tensor:
+def gather(
+    x: TensorLike, axis: int, index: TensorLike, *, out: TensorLike | None = None
+) -> Tensor:
     """One element of `x` for each index. On the other axes, `index` may be shorter than `x`."""
 
 def get_threads() -> int:
@@ -929,7 +970,9 @@ def get_threads() -> int:
 def greater(x1: TensorLike, x2: TensorLike, /, out: TensorLike | None = None) -> Tensor:
     """`x1 > x2`."""
 
-def greater_equal(x1: TensorLike, x2: TensorLike, /, out: TensorLike | None = None) -> Tensor:
+def greater_equal(
+    x1: TensorLike, x2: TensorLike, /, out: TensorLike | None = None
+) -> Tensor:
     """`x1 >= x2`."""
 
 def hypot(x1: TensorLike, x2: TensorLike, /, out: TensorLike | None = None) -> Tensor:
@@ -992,7 +1035,9 @@ def lerp(
 def less(x1: TensorLike, x2: TensorLike, /, out: TensorLike | None = None) -> Tensor:
     """`x1 < x2`. Strings compare by code point."""
 
-def less_equal(x1: TensorLike, x2: TensorLike, /, out: TensorLike | None = None) -> Tensor:
+def less_equal(
+    x1: TensorLike, x2: TensorLike, /, out: TensorLike | None = None
+) -> Tensor:
     """`x1 <= x2`."""
 
 def lgamma(x: TensorLike, /, out: TensorLike | None = None) -> Tensor:
@@ -1013,7 +1058,9 @@ def linspace(
 def load(path: PathLike) -> Any:
     """Reads a .npy file, which gives one tensor named after the file, or a .npz file."""
 
-def load_model(source: Any, *, optimize: builtins.bool = True, threads: int = 0) -> Model:
+def load_model(
+    source: Any, *, optimize: builtins.bool = True, threads: int = 0
+) -> Model:
     """Reads an ONNX model from a path or from bytes."""
 
 def log(x: TensorLike, /, out: TensorLike | None = None) -> Tensor:
@@ -1028,19 +1075,27 @@ def log1p(x: TensorLike, /, out: TensorLike | None = None) -> Tensor:
 def log2(x: TensorLike, /, out: TensorLike | None = None) -> Tensor:
     """The logarithm to base 2."""
 
-def logaddexp(x1: TensorLike, x2: TensorLike, /, out: TensorLike | None = None) -> Tensor:
+def logaddexp(
+    x1: TensorLike, x2: TensorLike, /, out: TensorLike | None = None
+) -> Tensor:
     """`log(exp(x1) + exp(x2))`, with no overflow on the way."""
 
-def logical_and(x1: TensorLike, x2: TensorLike, /, out: TensorLike | None = None) -> Tensor:
+def logical_and(
+    x1: TensorLike, x2: TensorLike, /, out: TensorLike | None = None
+) -> Tensor:
     """Whether neither is zero."""
 
 def logical_not(x: TensorLike, /, out: TensorLike | None = None) -> Tensor:
     """Whether it is zero."""
 
-def logical_or(x1: TensorLike, x2: TensorLike, /, out: TensorLike | None = None) -> Tensor:
+def logical_or(
+    x1: TensorLike, x2: TensorLike, /, out: TensorLike | None = None
+) -> Tensor:
     """Whether either is not zero."""
 
-def logical_xor(x1: TensorLike, x2: TensorLike, /, out: TensorLike | None = None) -> Tensor:
+def logical_xor(
+    x1: TensorLike, x2: TensorLike, /, out: TensorLike | None = None
+) -> Tensor:
     """Whether just one is not zero."""
 
 def logspace(
@@ -1139,7 +1194,9 @@ def minimum(x1: TensorLike, x2: TensorLike, /, out: TensorLike | None = None) ->
 def moveaxis(x: TensorLike, /, source: Axes, destination: Axes) -> Tensor:
     """A view with some axes in new places, and the others in their old order."""
 
-def multiply(x1: TensorLike, x2: TensorLike, /, out: TensorLike | None = None) -> Tensor:
+def multiply(
+    x1: TensorLike, x2: TensorLike, /, out: TensorLike | None = None
+) -> Tensor:
     """`x1 * x2`. On bools it is "and"."""
 
 def narrow(x: TensorLike, axis: int, start: TensorLike, length: SizeLike) -> Tensor:
@@ -1148,13 +1205,17 @@ def narrow(x: TensorLike, axis: int, start: TensorLike, length: SizeLike) -> Ten
 def negative(x: TensorLike, /, out: TensorLike | None = None) -> Tensor:
     """`-x`."""
 
-def nextafter(x1: TensorLike, x2: TensorLike, /, out: TensorLike | None = None) -> Tensor:
+def nextafter(
+    x1: TensorLike, x2: TensorLike, /, out: TensorLike | None = None
+) -> Tensor:
     """The float next to `x1` in the direction of `x2`."""
 
 def nonzero(x: TensorLike, /) -> tuple[Tensor, ...]:
     """For each axis, the indices of the elements that are not zero."""
 
-def not_equal(x1: TensorLike, x2: TensorLike, /, out: TensorLike | None = None) -> Tensor:
+def not_equal(
+    x1: TensorLike, x2: TensorLike, /, out: TensorLike | None = None
+) -> Tensor:
     """`x1 != x2`."""
 
 def ones(
@@ -1220,14 +1281,18 @@ def real(x: TensorLike, /) -> Tensor:
 def reciprocal(x: TensorLike, /, out: TensorLike | None = None) -> Tensor:
     """`1 / x`."""
 
-def remainder(x1: TensorLike, x2: TensorLike, /, out: TensorLike | None = None) -> Tensor:
+def remainder(
+    x1: TensorLike, x2: TensorLike, /, out: TensorLike | None = None
+) -> Tensor:
     """`x1 % x2`, with the sign of `x2`. An integer modulo 0 gives 0."""
 
 def repeat(x: TensorLike, /, repeats: TensorLike, axis: int | None = None) -> Tensor:
     """Each position along an axis, as often as one count or its own says. No axis means the
     flattened `x`."""
 
-def reshape(x: TensorLike, /, shape: ShapeLike, *, copy: builtins.bool | None = None) -> Tensor:
+def reshape(
+    x: TensorLike, /, shape: ShapeLike, *, copy: builtins.bool | None = None
+) -> Tensor:
     """A view where the strides allow, else a copy. One size may be -1."""
 
 def resize(x: TensorLike, /, shape: ShapeLike) -> Tensor:
@@ -1294,7 +1359,9 @@ def select(x: TensorLike, axis: int, index: TensorLike) -> Tensor:
     """One position along an axis, without that axis. It is a view unless `index` is a recorded
     tensor."""
 
-def select_scatter(x: TensorLike, src: TensorLike, axis: int, index: TensorLike) -> Tensor:
+def select_scatter(
+    x: TensorLike, src: TensorLike, axis: int, index: TensorLike
+) -> Tensor:
     """`x` with `src` at one position along an axis."""
 
 def set_threads(count: int) -> None:
@@ -1337,10 +1404,14 @@ def sort(
 ) -> Tensor:
     """The elements in order along an axis."""
 
-def split(x: TensorLike, /, indices_or_sections: ShapeLike, axis: int = 0) -> tuple[Tensor, ...]:
+def split(
+    x: TensorLike, /, indices_or_sections: ShapeLike, axis: int = 0
+) -> tuple[Tensor, ...]:
     """Views of this many equal parts, or of the parts between these cut points."""
 
-def split_sizes(x: TensorLike, /, lengths: ShapeLike, axis: int = 0) -> tuple[Tensor, ...]:
+def split_sizes(
+    x: TensorLike, /, lengths: ShapeLike, axis: int = 0
+) -> tuple[Tensor, ...]:
     """Views of consecutive parts: of one size, but for a shorter last one, or of these
     lengths."""
 
@@ -1353,7 +1424,9 @@ def square(x: TensorLike, /, out: TensorLike | None = None) -> Tensor:
 def squeeze(x: TensorLike, /, axis: Axes | None = None) -> Tensor:
     """A view without these axes of size 1; by default, without any."""
 
-def stack(arrays: Sequence[TensorLike], /, axis: int = 0, out: TensorLike | None = None) -> Tensor:
+def stack(
+    arrays: Sequence[TensorLike], /, axis: int = 0, out: TensorLike | None = None
+) -> Tensor:
     """Joins tensors of one shape along a new axis."""
 
 def std(
@@ -1382,7 +1455,9 @@ def stft(
     """The short-time Fourier transform, as in PyTorch: [..., time] gives [..., frequencies,
     frames]."""
 
-def subtract(x1: TensorLike, x2: TensorLike, /, out: TensorLike | None = None) -> Tensor:
+def subtract(
+    x1: TensorLike, x2: TensorLike, /, out: TensorLike | None = None
+) -> Tensor:
     """`x1 - x2`."""
 
 def sum(
@@ -1418,21 +1493,29 @@ def tan(x: TensorLike, /, out: TensorLike | None = None) -> Tensor:
 def tanh(x: TensorLike, /, out: TensorLike | None = None) -> Tensor:
     """The hyperbolic tangent."""
 
-def tensordot(x1: TensorLike, x2: TensorLike, /, axes: int | Sequence[Axes] = 2) -> Tensor:
+def tensordot(
+    x1: TensorLike, x2: TensorLike, /, axes: int | Sequence[Axes] = 2
+) -> Tensor:
     """Sums the products over pairs of axes. The result has the other axes of `x1`, then those
     of `x2`."""
 
 def tile(x: TensorLike, /, repetitions: ShapeLike) -> Tensor:
     """`x` laid side by side this many times along each of its last axes."""
 
-def topk(x: TensorLike, /, k: SizeLike, axis: int = -1, largest: builtins.bool = True) -> TopK:
+def topk(
+    x: TensorLike, /, k: SizeLike, axis: int = -1, largest: builtins.bool = True
+) -> TopK:
     """The `k` largest or smallest elements along an axis, the most extreme first, and their
     indices."""
 
-def tril(x: TensorLike, /, k: TensorLike = 0, *, out: TensorLike | None = None) -> Tensor:
+def tril(
+    x: TensorLike, /, k: TensorLike = 0, *, out: TensorLike | None = None
+) -> Tensor:
     """The matrices with zeros above their `k`-th diagonal."""
 
-def triu(x: TensorLike, /, k: TensorLike = 0, *, out: TensorLike | None = None) -> Tensor:
+def triu(
+    x: TensorLike, /, k: TensorLike = 0, *, out: TensorLike | None = None
+) -> Tensor:
     """The matrices with zeros below their `k`-th diagonal."""
 
 def trunc(x: TensorLike, /, out: TensorLike | None = None) -> Tensor:

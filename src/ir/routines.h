@@ -52,7 +52,7 @@ struct Sort {
 };
 
 /// Along the last axis, which shrinks to 1: the position of the first NaN, or else of the first
-/// largest or least element. The input has a real register type.
+/// largest or least element. The input has a real register type, or is of uint8.
 struct Extreme {
   static constexpr const char* name = "extreme";
   bool largest = true;

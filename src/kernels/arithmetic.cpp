@@ -100,6 +100,7 @@ PLAIT_BINARY(Add, hn::Add(a, b))
 PLAIT_BINARY(Subtract, hn::Sub(a, b))
 PLAIT_BINARY(Multiply, hn::Mul(a, b))
 PLAIT_OP(MultiplyAdd, hn::MulAdd(a, b, c), V a, V b, V c)
+PLAIT_OP(Clamp, minimum(maximum(a, b), c), V a, V b, V c)
 PLAIT_BINARY(Divide, hn::Div(a, b))
 PLAIT_BINARY(Maximum, maximum(a, b))
 PLAIT_BINARY(Minimum, minimum(a, b))
@@ -199,6 +200,7 @@ BlockKernel for_float(Opcode opcode) {
     case sqrt: return unary<Sqrt, T>;
     case divide: return binary<Divide, T>;
     case multiply_add: return map_vectors<MultiplyAdd, T, T, T, T>;
+    case clamp: return map_vectors<Clamp, T, T, T, T>;
     case copysign: return binary<CopySign, T>;
     case nextafter: return binary<NextAfter<infinity>, hwy::MakeSigned<T>>;
     case prelu: return binary<Prelu, T>;

@@ -155,12 +155,30 @@ struct Move {
     copy_rows(to, from, rows, columns);
   }
 
+  /// Goes as far as the indices are within range and not negative, and returns how far that is.
+  static HWY_INLINE int64_t gather_plain(T* to, const T* from, int64_t step, const int64_t* indices,
+                                         int64_t columns, int64_t count, int64_t stride) {
+    int64_t done = 0;
+    HWY_UNROLL(4)
+    for (; done < columns; ++done, from += step) {
+      if (static_cast<std::uint64_t>(indices[done]) >= static_cast<std::uint64_t>(count)) break;
+      to[done] = from[indices[done] * stride];
+    }
+    return done;
+  }
+
   static bool gather(const Block* blocks, int64_t rows, int64_t columns, int64_t count,
                      int64_t stride, int64_t& bad_index) {
     // One index for a whole row, as in an embedding, moves the row at once.
     const int64_t run = blocks[2].column_stride == 0 ? columns : 1;
     for (int64_t row = 0; row < rows; ++row) {
-      for (int64_t column = 0; column < columns; column += run) {
+      int64_t column = 0;
+      if (blocks[2].column_stride == sizeof(int64_t) && blocks[0].column_stride == width) {
+        column = gather_plain(&element<T>(blocks[0], row, 0), &element<T>(blocks[1], row, 0),
+                              blocks[1].column_stride / width, &element<int64_t>(blocks[2], row, 0),
+                              columns, count, stride / width);
+      }
+      for (; column < columns; column += run) {
         const int64_t index = element<int64_t>(blocks[2], row, column);
         if (index < -count || index >= count) {
           bad_index = index;

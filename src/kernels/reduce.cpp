@@ -209,13 +209,15 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace plait::kernels {
 
+// A bool is a byte, so its kernels serve uint8 too.
+
 BlockKernel extreme_kernel(DType dtype, bool largest) {
-  return PLAIT_DISPATCH(find_extreme)(dtype, largest);
+  return PLAIT_DISPATCH(find_extreme)(dtype == uint8 ? bool_ : dtype, largest);
 }
 
 BlockKernel reduce_kernel(Opcode opcode, DType dtype, bool fold_columns) {
   if (is_complex(dtype)) return complex_product_kernel(dtype, fold_columns);
-  return PLAIT_DISPATCH(find_reduce)(opcode, dtype, fold_columns);
+  return PLAIT_DISPATCH(find_reduce)(opcode, dtype == uint8 ? bool_ : dtype, fold_columns);
 }
 
 }  // namespace plait::kernels

@@ -11,7 +11,7 @@ namespace {
 
 using ir::Expr;
 
-Expr hard_sigmoid(Expr x) { return minimum(maximum(x + 3, 0), 6) / 6; }
+Expr hard_sigmoid(Expr x) { return minimum(maximum(x * (1.0 / 6) + 0.5, 0), 1); }
 
 /// log(1 + exp(x)), with no overflow on the way.
 Expr soft_plus(Expr x) { return maximum(x, 0) + log1p(exp(-abs(x))); }

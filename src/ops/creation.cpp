@@ -117,6 +117,11 @@ Tensor eye(Size n_rows, std::optional<Size> n_cols, Size k, DType dtype, Order o
   require_kind("eye", dtype, arithmetic);
   const Shape shape = {n_rows, n_cols.value_or(n_rows)};
   detail::require_valid("eye", shape);
+  if (is_static(shape) && k.is_number()) {
+    Tensor result = zeros(shape, dtype, order);
+    diagonal(result, k).fill(1);
+    return result;
+  }
   const Tensor rows = expand_dims(arange(n_rows), 1);
   const Tensor columns = arange(shape[1]) - k;
   return order == Order::C ? astype(rows == columns, dtype)

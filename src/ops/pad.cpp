@@ -6,8 +6,30 @@
 
 #include "base/fail.h"
 #include "ops/compose.h"
+#include "tensor/recording.h"
 
 namespace plait {
+namespace {
+
+/// Where there is nothing to fuse with, plain copies are quicker than a program.
+Tensor framed(const Tensor& x, const std::vector<PadWidth>& widths, const Shape& shape,
+              const Tensor& value) {
+  Tensor result = empty(shape, x.dtype());
+  Tensor inside = result;
+  for (size_t axis = 0; axis < x.ndim(); ++axis) {
+    const auto [before, after] = widths[axis];
+    const auto part = [&](Size first, Size count) {
+      return apply_view(ir::Narrow{axis, {first, count}}, inside);
+    };
+    if (before > 0) copy_elements(value.array(), part(0, before).array());
+    if (after > 0) copy_elements(value.array(), part(shape[axis] - after, after).array());
+    inside = part(before, x.shape()[axis]);
+  }
+  copy_elements(x.array(), inside.array());
+  return result;
+}
+
+}  // namespace
 
 Tensor pad(const Tensor& x, const std::vector<PadWidth>& pad_width, PadMode mode,
            const Operand& constant_values) {
@@ -29,6 +51,9 @@ Tensor pad(const Tensor& x, const std::vector<PadWidth>& pad_width, PadMode mode
   if (mode == PadMode::constant) {
     inputs.push_back(reshape(as_tensor("pad", constant_values, x.dtype()), {}));
     if (x.size().is(0)) return copy(broadcast_to(inputs[1], tile.domain));
+    const auto grows = [](const PadWidth& width) { return width.before >= 0 && width.after >= 0; };
+    if (Recording::current() == nullptr && std::ranges::all_of(pad_width, grows))
+      return framed(x, pad_width, tile.domain, inputs[1]);
   }
   for (size_t axis = 0; axis < x.ndim(); ++axis) {
     const auto [before, after] = pad_width[axis];

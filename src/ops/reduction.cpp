@@ -56,7 +56,7 @@ Tensor position_of(const char* op, const Tensor& x, std::optional<int64_t> axis,
   const size_t own = detail::normalize_axis(op, *axis, x.ndim());
   const AxisMask axes = filled_axes(op, x, own);
   if (own + 1 == x.ndim()) {
-    const Tensor numbers = astype(x, kernels::register_type(x.dtype()));
+    const Tensor numbers = x.dtype() == uint8 ? x : astype(x, kernels::register_type(x.dtype()));
     return shrunk(apply(ir::Extreme{extreme == Opcode::maximum}, {&numbers}), axes, keepdims);
   }
   const size_t key = static_cast<size_t>(x.dtype()) * max_rank + own;

@@ -301,8 +301,10 @@ class Translator {
     }
     Item terms = item(instruction.operands[0]);
     if (space_.reduced_count == 1) return terms;
-    const DType dtype = register_type(instruction.dtype);
     const bool fold_columns = space_.columns().reduced;
+    const bool has_kernel =
+        kernels::reduce_kernel(instruction.opcode, instruction.dtype, fold_columns) != nullptr;
+    const DType dtype = has_kernel ? instruction.dtype : register_type(instruction.dtype);
     terms = adjacent(cast(terms, dtype));
     const AxisMask covers = terms.varies | reduced_axes_;
     if (fold_columns && terms.place.column_stride == 0) terms = copied(terms, covers);
@@ -329,11 +331,13 @@ class Translator {
     return result;
   }
 
-  /// Whether this operand of a sum is a product of floats that nothing else reads.
-  bool is_product_for(const Instruction& sum, int side) const {
-    if (!sum.is(Opcode::add) || (sum.dtype != float32 && sum.dtype != float64)) return false;
-    const int id = sum.operands[side];
-    if (!program_.code[id].is(Opcode::multiply)) return false;
+  /// Whether one kernel does this instruction and an operand of it that nothing else reads.
+  bool absorbs(const Instruction& outer, int side) const {
+    if (outer.dtype != float32 && outer.dtype != float64) return false;
+    if (!outer.is(Opcode::add) && !outer.is(Opcode::minimum)) return false;
+    const int id = outer.operands[side];
+    if (!program_.code[id].is(outer.is(Opcode::add) ? Opcode::multiply : Opcode::maximum))
+      return false;
     auto reads = std::ranges::count(program_.outputs, id, &ir::Program::Output::value);
     for (const Instruction& other : program_.code) reads += std::ranges::count(other.operands, id);
     return reads == 1;
@@ -352,9 +356,9 @@ class Translator {
       case Kind::compute: break;
     }
     for (const int side : {0, 1}) {
-      if (!is_product_for(instruction, side)) continue;
+      if (!absorbs(instruction, side)) continue;
       const auto [first, second, none] = program_.code[instruction.operands[side]].operands;
-      return compute(Opcode::multiply_add,
+      return compute(instruction.is(Opcode::add) ? Opcode::multiply_add : Opcode::clamp,
                      std::array{item(first), item(second), operand_item(1 - side)});
     }
     std::array<Item, 3> operands;

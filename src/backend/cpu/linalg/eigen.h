@@ -4,7 +4,6 @@
 #define EIGEN_NO_DEBUG
 #define EIGEN_NO_IO
 #define EIGEN_DONT_PARALLELIZE
-#define EIGEN_DONT_VECTORIZE
 #define EIGEN_MPL2_ONLY
 #define EIGEN_STACK_ALLOCATION_LIMIT 16384  // callers' threads may have small stacks
 #define EIGEN_USE_BLAS                      // that of blas.cpp
@@ -47,6 +46,23 @@ struct apply_rotation_in_the_plane_selector<std::complex<double>, double, Dynami
     : RealRotation<std::complex<double>> {};
 
 }  // namespace Eigen::internal
+
+/// Eigen takes the phase of a subnormal `p` as it comes, and its rotation is then not unitary.
+template <>
+inline void Eigen::JacobiRotation<std::complex<double>>::makeGivens(const std::complex<double>& p,
+                                                                    const std::complex<double>& q,
+                                                                    std::complex<double>* r) {
+  const double unit = std::max({numext::norm1(p), numext::norm1(q), 0x1p-1022});
+  const std::complex<double> first = p / unit;
+  const std::complex<double> second = q / unit;
+  const double square = numext::abs2(first);
+  const double size = square < 0x1p-900 ? 0 : std::sqrt(square);
+  const std::complex<double> phase = size == 0 ? 1.0 : first / size;
+  const double length = std::sqrt(square + numext::abs2(second));
+  m_c = length == 0 ? 1 : size / length;
+  m_s = length == 0 ? 0.0 : -std::conj(phase) * (second / length);
+  if (r != nullptr) *r = phase * (length * unit);
+}
 
 namespace plait::cpu {
 

@@ -4,7 +4,7 @@ import numpy as np
 import torch
 
 from ..elements import ARITHMETIC, COMPLEX, INTEGERS, NUMBERS, REALS, between, rounded, wild
-from ..row import NO_AXIS, Input, Sized, by_torch, row
+from ..row import NO_AXIS, Input, Sized, by_torch, covered_by, row
 
 moves = partial(row, pointwise=True, ulps=0)
 X = Input("abc", wild)
@@ -123,3 +123,4 @@ for mode in ["edge", "reflect", "wrap"]:
     like_numpy("pad", MATRIX, ((1, 7), (3, 0)), mode=mode)
 like_numpy("pad", MATRIX, 2, types=ARITHMETIC)
 like_numpy("pad", X, (1, 2), constant_values=3, types=NUMBERS)
+covered_by("test_storage_types.py", "bitcast")
