@@ -7,7 +7,7 @@ option(PLAIT_BUILD_PYTHON "Build the Python module" OFF)
 option(PLAIT_BUILD_EXAMPLES "Build the examples" OFF)
 option(PLAIT_BUILD_TESTS "Build the tests" OFF)
 option(PLAIT_BUILD_BENCHMARKS "Build the C++ benchmarks" OFF)
-option(PLAIT_WITH_FILES "Read and write npy, npz, PNG and JPEG" ON)
+option(PLAIT_WITH_FILES "Read and write npy, npz, PNG and JPEG, and match regular expressions" ON)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)

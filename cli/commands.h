@@ -2,6 +2,8 @@
 // its results and throws its errors. main.cpp maps the command line onto them.
 #pragma once
 
+#include <plait/model.h>
+
 #include <string>
 #include <vector>
 
@@ -21,6 +23,7 @@ struct ModelArguments {
   int threads = 0;
   bool no_optimize = false;
 };
+Model load(const ModelArguments& arguments);
 
 /// What to feed a model.
 struct InputArguments {
@@ -36,5 +39,29 @@ struct RunArguments {
   bool explain = false;
 };
 void run(const RunArguments& arguments);
+
+struct InspectArguments {
+  ModelArguments model;
+  /// Each is `name=number`.
+  std::vector<std::string> sizes;
+  bool json = false;
+};
+void inspect(const InspectArguments& arguments);
+
+struct BenchArguments : InspectArguments {
+  InputArguments inputs;
+  /// With 0, as many as fit in `seconds`.
+  int runs = 0;
+  double seconds = 2;
+  std::string trace;
+};
+void bench(const BenchArguments& arguments);
+
+struct VerifyArguments : InspectArguments {
+  InputArguments inputs;
+  std::string expected;
+  double tolerance = 1e-4;
+};
+void verify(const VerifyArguments& arguments);
 
 }  // namespace plait::cli

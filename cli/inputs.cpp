@@ -58,7 +58,7 @@ void give_file(Slot& slot, const std::string& path) {
     slot.images.push_back(path);
     return;
   }
-  const NamedTensors arrays = load(path);
+  const NamedTensors arrays = plait::load(path);
   const Tensor* array = arrays.size() == 1 ? &arrays[0] : arrays.find(slot.spec->name);
   if (array == nullptr) fail("{} has no array named {}", quote(path), quote(slot.spec->name));
   give_array(slot, *array);
@@ -75,10 +75,17 @@ Slot* slot_of_array(std::vector<Slot>& slots, const std::string& name) {
   return nullptr;
 }
 
-void give_archive(std::vector<Slot>& slots, const std::string& path) {
-  const NamedTensors arrays = load(path);
-  if (arrays.size() == 1 && slots.size() == 1) return give_array(slots[0], arrays[0]);
+void give_archive(std::vector<Slot>& slots, const std::string& path, NamedTensors& items) {
+  const NamedTensors arrays = plait::load(path);
   for (const auto& [name, array] : arrays) {
+    const auto holds_it = [&key = name](const Slot& slot) {
+      return slot.spec->is_sequence && key.starts_with(slot.spec->name + "[");
+    };
+    if (std::ranges::any_of(slots, holds_it)) {
+      items.add(name, array);
+      continue;
+    }
+    if (arrays.size() == 1 && slots.size() == 1) return give_array(slots[0], array);
     Slot* slot = slot_of_array(slots, name);
     if (slot == nullptr) {
       fail("{} holds {}, which is no input's name. {}", quote(path), quote(name), describe(slots));
@@ -124,7 +131,7 @@ Inputs read_inputs(const InputArguments& arguments, const std::vector<Spec>& spe
     if (slot != nullptr) {
       give_file(*slot, path);
     } else if (is_archive(path)) {
-      give_archive(slots, path);
+      give_archive(slots, path, inputs.feed);
     } else {
       unnamed.push_back(path);
     }
@@ -145,10 +152,11 @@ Inputs read_inputs(const InputArguments& arguments, const std::vector<Spec>& spe
 Model::NamedSizes named_sizes(const NamedTensors& feed, const std::vector<Spec>& specs) {
   Model::NamedSizes sizes;
   for (const Spec& spec : specs) {
+    const Tensor* input = feed.find(spec.name);
+    if (input == nullptr || input->ndim() != spec.shape.size()) continue;
     for (std::size_t axis = 0; axis < spec.shape.size(); ++axis) {
       if (spec.shape[axis].is_number()) continue;
-      const Model::NamedSizes::value_type size(to_string(spec.shape[axis]),
-                                               feed[spec.name].shape()[axis]);
+      const Model::NamedSizes::value_type size(to_string(spec.shape[axis]), input->shape()[axis]);
       if (std::ranges::count(sizes, size) == 0) sizes.push_back(size);
     }
   }

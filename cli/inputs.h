@@ -17,7 +17,15 @@ struct Inputs {
 /// An input that no file gives is left out, for the model to report.
 Inputs read_inputs(const InputArguments& arguments, const std::vector<Spec>& specs);
 
-/// The values that a feed which suits `specs` gives to their named sizes.
+/// The same, but what is left out is made up. A named size that nothing gives is 1.
+Inputs read_or_make_inputs(const InputArguments& arguments,
+                           const std::vector<std::string>& given_sizes,
+                           const std::vector<Spec>& specs);
+
+/// Each is `name=number`.
+Model::NamedSizes parse_sizes(const std::vector<std::string>& arguments);
+
+/// The values that a feed gives to the named sizes of `specs`.
 Model::NamedSizes named_sizes(const NamedTensors& feed, const std::vector<Spec>& specs);
 
 }  // namespace plait::cli

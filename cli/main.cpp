@@ -45,6 +45,46 @@ void add_run(CLI::App& app) {
   command.callback([arguments] { run(*arguments); });
 }
 
+/// A subcommand that reports on a model.
+template <class Arguments>
+std::pair<CLI::App&, Arguments&> add_report(CLI::App& app, const char* name, const char* help,
+                                            void (*function)(const Arguments&)) {
+  const auto arguments = std::make_shared<Arguments>();
+  CLI::App& command = *app.add_subcommand(name, help);
+  add_model(command, arguments->model);
+  command.add_option("--size", arguments->sizes, "A value for a named size, such as batch=4")
+      ->type_name("NAME=N")
+      ->allow_extra_args(false);
+  command.add_flag("--json", arguments->json, "Print JSON");
+  command.callback([=] { function(*arguments); });
+  return {command, *arguments};
+}
+
+void add_bench(CLI::App& app) {
+  const auto [command, arguments] = add_report(app, "bench", "Time a model and its layers", bench);
+  add_inputs(command, arguments.inputs);
+  command.add_option("--runs", arguments.runs, "How many runs to time")
+      ->check(CLI::Range(1, 100'000'000))
+      ->excludes(
+          command.add_option("--seconds", arguments.seconds, "Or for how long; by default, 2")
+              ->check(CLI::Range(0.0, 3600.0)));
+  command.add_option("--trace", arguments.trace, "Write a JSON trace for Perfetto")
+      ->type_name("FILE");
+}
+
+void add_verify(CLI::App& app) {
+  const auto [command, arguments] = add_report(
+      app, "verify", "Compare a model with itself run op by op, or with given outputs", verify);
+  add_inputs(command, arguments.inputs);
+  command
+      .add_option("--expected", arguments.expected, "An npz or npy file of outputs or inner values")
+      ->type_name("FILE");
+  command
+      .add_option("--tolerance", arguments.tolerance,
+                  "Relative to a value's largest element; by default, 1e-4")
+      ->check(CLI::NonNegativeNumber);
+}
+
 int report(std::string message, int status) {
   std::ranges::replace(message, '\n', ' ');
   std::fprintf(stderr, "plait: %s\n", message.c_str());
@@ -55,6 +95,9 @@ int parse_and_run(int argc, char** argv) {
   CLI::App app("Runs ONNX models.", "plait");
   app.set_version_flag("--version", "plait " + version());
   add_run(app);
+  add_report(app, "inspect", "Show a model's inputs, outputs, ops and plan", inspect);
+  add_bench(app);
+  add_verify(app);
   try {
     app.parse(argc, argv);
     // CLI11's own check would hide the name of a mistyped subcommand.

@@ -25,9 +25,14 @@ void check_output_file(const std::string& path, std::size_t output_count,
     fail("{}: there is no folder {}", refusal, quote(folder.string()));
   }
   if (fs::is_directory(path, ignored)) fail("{}: it is a folder", refusal);
+  require_other_file(path, sources);
+}
+
+void require_other_file(const std::string& path, const std::vector<std::string>& sources) {
   for (const std::string& source : sources) {
-    if (fs::equivalent(path, source, ignored)) {
-      fail("{}: that would overwrite {}, which this run reads", refusal, quote(source));
+    if (std::error_code ignored; fs::equivalent(path, source, ignored)) {
+      fail("cannot write {}: that would overwrite {}, which this run reads", quote(path),
+           quote(source));
     }
   }
 }

@@ -11,9 +11,13 @@
 
 namespace plait::cli {
 
+Model load(const ModelArguments& arguments) {
+  set_threads(arguments.threads);
+  return load_model(arguments.path, {.optimize = !arguments.no_optimize});
+}
+
 void run(const RunArguments& arguments) {
-  set_threads(arguments.model.threads);
-  const Model model = load_model(arguments.model.path, {.optimize = !arguments.model.no_optimize});
+  const Model model = load(arguments.model);
   const Inputs inputs = read_inputs(arguments.inputs, model.inputs());
   if (!arguments.output.empty()) {
     std::vector<std::string> sources = inputs.paths;

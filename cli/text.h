@@ -18,6 +18,16 @@ template <class... Arguments>
 /// Text from a user or a file, in quotes, with control characters and stray bytes escaped.
 inline std::string quote(const std::string& text) { return fmt::format("{:?}", text); }
 
+/// The same without the quotes, for a name that needs none.
+inline std::string printable(const std::string& text) {
+  const std::string quoted = quote(text);
+  return quoted.substr(1, quoted.size() - 2);
+}
+
+inline std::string megabytes(std::int64_t bytes) {
+  return fmt::format("{:.1f} MB", static_cast<double>(bytes) / 1e6);
+}
+
 /// Such as "1 image" or "2 images".
 inline std::string counted(std::size_t count, const char* noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");

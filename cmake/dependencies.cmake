@@ -30,6 +30,7 @@ plait_header_library(protozero protozero/pbf_reader.hpp mapbox/protozero v1.7.1 
 plait_header_library(eigen Eigen/Eigenvalues eigen-mirror/eigen 3.4.0 . PATH_SUFFIXES eigen3)
 if(PLAIT_BUILD_COMMAND)
   plait_header_library(cli11 CLI/CLI.hpp CLIUtils/CLI11 v2.1.2 include)
+  plait_header_library(json nlohmann/json.hpp nlohmann/json v3.11.2 single_include)
 endif()
 
 if(NOT TARGET fmt::fmt)
@@ -40,8 +41,8 @@ endif()
 
 find_package(Threads REQUIRED)
 
-# Decoders of untrusted files come from the system, which keeps them patched.
+# What reads untrusted files and patterns comes from the system, which keeps it patched.
 if(PLAIT_WITH_FILES)
   find_package(PkgConfig REQUIRED)
-  pkg_check_modules(plait_codecs REQUIRED IMPORTED_TARGET libzip libpng libturbojpeg libexif)
+  pkg_check_modules(plait_codecs REQUIRED IMPORTED_TARGET libzip libpng libturbojpeg libexif re2)
 endif()

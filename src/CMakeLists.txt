@@ -9,6 +9,7 @@ target_compile_features(plait PUBLIC cxx_std_20)
 target_include_directories(plait PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> PRIVATE .)
 target_link_libraries(plait PRIVATE fmt::fmt Threads::Threads plait_highway plait_dlpack
                       plait_protozero $<$<BOOL:${PLAIT_WITH_FILES}>:PkgConfig::plait_codecs>)
+target_compile_definitions(plait PRIVATE $<$<BOOL:${PLAIT_WITH_FILES}>:PLAIT_WITH_FILES>)
 set_source_files_properties(base/version.cpp PROPERTIES
                             COMPILE_DEFINITIONS PLAIT_VERSION="${PROJECT_VERSION}")
 

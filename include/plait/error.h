@@ -13,6 +13,7 @@ enum class ErrorKind {
   io,           ///< a file cannot be read or written
   not_found,    ///< a file does not exist
   unsupported,  ///< the request is valid, but Plait cannot do it
+  cancelled,    ///< a Runner was told to stop
 };
 
 /// What every function of Plait throws. The message names the cause.

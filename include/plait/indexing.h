@@ -39,6 +39,12 @@ Tensor triu(const Tensor& x, const Operand& k = 0);
 Tensor scatter(const Tensor& x, std::int64_t axis, const Tensor& index, const Operand& src);
 /// `x` with `src` added where `gather` would read, in order.
 Tensor scatter_add(const Tensor& x, std::int64_t axis, const Tensor& index, const Operand& src);
+
+enum class Reduce : std::uint8_t { sum, prod, amax, amin };
+
+/// `x` with `src` combined into it where `gather` would read, in order.
+Tensor scatter_reduce(const Tensor& x, std::int64_t axis, const Tensor& index, const Operand& src,
+                      Reduce reduce);
 /// `x` with `alpha` times the slices of `source` added at a vector of indices, in order.
 Tensor index_add(const Tensor& x, std::int64_t axis, const Tensor& index, const Tensor& source,
                  const Scalar& alpha = 1);

@@ -7,15 +7,18 @@
 
 namespace plait {
 
-namespace detail {
-class RandomSource;
-}
-
 /// The type and shape of a model's input or output. A size may be a name, such as "batch".
 struct Spec {
   DType dtype = float32;
-  Shape shape;
+  Shape shape = {};
   std::string name = {};
+  // Only an ONNX file gives these.
+  /// Nothing is said of the shape, not even its rank.
+  bool any_shape = false;
+  /// A list of tensors. In C++ they go by the names "name[0]", "name[1]" and so on.
+  bool is_sequence = false;
+  /// It may be left out.
+  bool is_optional = false;
 };
 std::string to_string(const Spec& spec);
 
@@ -24,11 +27,17 @@ struct ModelOptions {
   bool optimize = true;
   /// The most threads that one run may use; 0 for as many as `set_threads` allows.
   int threads = 0;
-  /// For `compile`: the names of the outputs.
+  /// For `compile`: the names of the outputs. For `load_model`: as for `Model::cut`.
   std::vector<std::string> outputs = {};
+  /// For `load_model`: as for `Model::cut`. What is cut away may have ops that Plait lacks.
+  std::vector<std::string> inputs = {};
 };
 
 struct RunnerOptions {
+  /// Pairs of an input and the output that feeds it on the next run. Neither is seen by the caller.
+  std::vector<std::pair<std::string, std::string>> state = {};
+  /// For those inputs. The default is zeros, with a size of 0 for a name that no other input has.
+  NamedTensors initial = {};
   /// Makes the model's random numbers the same from one Runner to the next.
   std::optional<std::uint64_t> seed = {};
 };
@@ -70,23 +79,53 @@ class Model {
   /// The plan as text: its layers and, if every named size has a value, their kernels and memory.
   std::string explain(const NamedSizes& sizes = {}) const;
 
+  /// Writes a standard ONNX file. Weights past 2 GB go beside it, under its name and ".data".
+  void save(const std::filesystem::path& path) const;
+
+  /// The names of a loaded model's inner values, in order.
+  std::vector<std::string> values() const;
+  /// The part of a loaded model that gives the values `outputs`, with the values `inputs` fed from
+  /// outside. An empty list keeps the model's own. Inputs that the part still needs stay.
+  Model cut(const std::vector<std::string>& inputs, const std::vector<std::string>& outputs) const;
+  /// The model with numbers for these named sizes, and constants in place of these inputs.
+  Model fix(const NamedSizes& sizes, const NamedTensors& inputs = {}) const;
+
+  // For the layers of Plait itself.
+  State& state() const { return *state_; }
+
  private:
   std::shared_ptr<State> state_;
 };
 
-/// One stream of runs, for one thread at a time.
+enum class Feed : std::uint8_t { copy, borrow };
+
+/// One stream of runs, for one thread at a time. A run that fails or is cancelled leaves the
+/// carried state as it was.
 class Runner {
  public:
   Runner(Model model, const RunnerOptions& options);
+  Runner(Runner&& other) noexcept;
+  Runner& operator=(Runner&& other) noexcept;
+  ~Runner();
 
   NamedTensors run(const NamedTensors& feed);
+
+  /// Begins a run in steps, in place of any other. What is borrowed must not change until it ends.
+  void start(const NamedTensors& feed, Feed inputs = Feed::copy);
+  /// Works for about this long, and says whether there is more to do.
+  bool step(double budget_ms);
+  /// Those of the run that has just ended.
+  const NamedTensors& outputs() const;
+
+  /// Makes the run that is under way throw, as soon as it can. Any thread may call this.
+  void cancel();
   /// Goes back to before the first run.
   void reset();
+  const Model& model() const;
 
  private:
-  Model model_;
-  RunnerOptions options_;
-  std::shared_ptr<detail::RandomSource> random_;
+  class Stream;
+  std::unique_ptr<Stream> stream_;
 };
 
 /// Reads an ONNX file. The model does not depend on the file afterwards.

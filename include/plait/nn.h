@@ -215,6 +215,8 @@ struct Maxima {
   Tensor indices;
 };
 
+/// `max_pool`, and where in its flattened channel each maximum first occurs.
+Maxima max_pool_with_indices(const Tensor& input, const Window& window);
 /// `max_pool1d`, and where in its flattened channel each maximum first occurs.
 Maxima max_pool1d_with_indices(const Tensor& input, const PerAxis& kernel_size,
                                const PerAxis& stride = {}, const PerAxis& padding = 0,
@@ -254,7 +256,7 @@ struct InterpolateOptions {
 
 /// Resizes the spatial axes, to a size or by a factor.
 Tensor interpolate(const Tensor& input, const InterpolateOptions& options);
-/// The general form of `interpolate`, over any axes. Give either `shape` or `scales`, with an
+/// The general form of `interpolate`, over any axes. Give `shape`, `scales` or both, with an
 /// entry for every axis. With `scales`, coordinates follow them and not the rounded sizes.
 Tensor resize(const Tensor& input, const Shape& shape, const std::vector<double>& scales,
               const Sampling& sampling);

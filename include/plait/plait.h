@@ -1,9 +1,11 @@
 // Everything that a program needs to use Plait.
 #pragma once
 
+#include <plait/analysis.h>
 #include <plait/callbacks.h>
 #include <plait/control.h>
 #include <plait/creation.h>
+#include <plait/custom_ops.h>
 #include <plait/dlpack.h>
 #include <plait/elementwise.h>
 #include <plait/error.h>

@@ -16,6 +16,10 @@ struct Sampling {
     pytorch_half_pixel,
     align_corners,
     asymmetric,
+    tf_half_pixel_for_nn,
+    /// From `crop_start` to `crop_end` of the way between the first element and the last. It is
+    /// for resizing the last axis alone.
+    tf_crop_and_resize,
   };
   enum class Rounding : std::uint8_t { round_prefer_floor, round_prefer_ceil, floor, ceil };
 
@@ -23,7 +27,12 @@ struct Sampling {
   Coordinates coordinates = Coordinates::half_pixel;
   Rounding rounding = Rounding::round_prefer_floor;  ///< for `nearest`
   double cubic_coefficient = -0.75;
-  bool exclude_outside = false;  ///< for `cubic`: drop taps beyond the edge, not repeat the edge
+  bool exclude_outside = false;  ///< drop taps beyond the edge, not repeat the edge
+  bool antialias = false;        ///< widen the filter by as much as an axis shrinks
+  double crop_start = 0;
+  double crop_end = 1;
+
+  bool operator==(const Sampling&) const = default;
 };
 
 }  // namespace plait

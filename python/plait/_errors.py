@@ -35,6 +35,10 @@ class UnsupportedError(Error, NotImplementedError, builtins.ValueError):
     """The request is valid, but Plait cannot do it."""
 
 
+class CancelledError(Error):
+    """A Runner was told to stop."""
+
+
 # In the order of plait::ErrorKind.
 BY_KIND = (
     ValueError,
@@ -44,4 +48,5 @@ BY_KIND = (
     OSError,
     FileNotFoundError,
     UnsupportedError,
+    CancelledError,
 )

@@ -10,10 +10,14 @@ from plait import linalg as linalg
 from plait import nn as nn
 from plait import random as random
 from plait._results import (
+    MissedFusion,
+    ModelSummary,
+    Profile,
     TopK,
     UniqueAll,
     UniqueCounts,
     UniqueInverse,
+    Verdict,
 )
 from plait._typing import Axes, DTypeLike, PathLike, ShapeLike, SizeLike, TensorLike
 
@@ -42,8 +46,26 @@ class Model:
     def run(self, feed: Any, out: Any | None = None) -> Any:
         """Runs on a dict of inputs, and gives a dict of outputs. With `out`, it writes them
         there."""
-    def runner(self, *, seed: Any | None = None) -> Runner:
-        """A stream of runs. A seed makes its random numbers repeatable."""
+    def runner(
+        self,
+        *,
+        state: Any | None = None,
+        initial: Any | None = None,
+        seed: Any | None = None,
+    ) -> Any:
+        """A stream of runs. `state` maps an input to the output that feeds it on the next run, and
+        `initial` gives it a first value. A seed makes the random numbers repeatable."""
+    def save(self, path: Any) -> None:
+        """Writes a standard ONNX file."""
+    @property
+    def values(self) -> list[str]:
+        """The names of a loaded model's inner values."""
+    def cut(self, *, inputs: Any | None = None, outputs: Any | None = None) -> Model:
+        """The part of a loaded model that gives the values `outputs` from the values `inputs`."""
+    def fix(
+        self, sizes: Any | None = None, inputs: Any | None = None, **named_sizes: Any
+    ) -> Model:
+        """The model with numbers for these named sizes, and constants for a dict of inputs."""
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         """Runs on inputs in order, and gives one tensor or a tuple of them."""
     def prepare(self, sizes: Any | None = None, **named_sizes: Any) -> None:
@@ -55,6 +77,15 @@ class Runner:
     """One stream of runs of a model, for one thread at a time."""
     def run(self, feed: Any) -> Any:
         """Runs on a dict of inputs, and gives a dict of outputs."""
+    def start(self, feed: Any, *, borrow: builtins.bool = False) -> None:
+        """Begins a run in steps. Borrowed inputs must not change until it ends."""
+    def step(self, budget_ms: float) -> builtins.bool:
+        """Works for about this long, and says whether there is more to do."""
+    @property
+    def outputs(self) -> dict[str, Any]:
+        """Those of the run that has just ended."""
+    def cancel(self) -> None:
+        """Makes the run that is under way raise CancelledError. Any thread may call this."""
     def reset(self) -> None:
         """Goes back to before the first run."""
 
@@ -94,7 +125,13 @@ class Spec:
         """The element type."""
     @property
     def shape(self) -> tuple[int | str, ...]:
-        """Each size, or its name."""
+        """Each size, or its name. It is None where a file does not give the rank."""
+    @property
+    def is_sequence(self) -> builtins.bool:
+        """Whether it is a list of tensors."""
+    @property
+    def is_optional(self) -> builtins.bool:
+        """Whether it may be None."""
     @property
     def name(self) -> str:
         """Its name in the model."""
@@ -1059,9 +1096,15 @@ def load(path: PathLike) -> Any:
     """Reads a .npy file, which gives one tensor named after the file, or a .npz file."""
 
 def load_model(
-    source: Any, *, optimize: builtins.bool = True, threads: int = 0
+    source: Any,
+    *,
+    optimize: builtins.bool = True,
+    threads: int = 0,
+    inputs: Any | None = None,
+    outputs: Any | None = None,
 ) -> Model:
-    """Reads an ONNX model from a path or from bytes."""
+    """Reads an ONNX model from a path or from bytes. `inputs` and `outputs` are as for
+    `Model.cut`."""
 
 def log(x: TensorLike, /, out: TensorLike | None = None) -> Tensor:
     """The natural logarithm."""
@@ -1191,6 +1234,10 @@ def min(
 def minimum(x1: TensorLike, x2: TensorLike, /, out: TensorLike | None = None) -> Tensor:
     """The smaller, or NaN if either is."""
 
+def missed_fusions(model: Model) -> list[MissedFusion]:
+    """Each layer that writes a value to memory for an elementwise or reducing one to read, and
+    why the two are not one."""
+
 def moveaxis(x: TensorLike, /, source: Axes, destination: Axes) -> Tensor:
     """A view with some axes in new places, and the others in their old order."""
 
@@ -1269,6 +1316,9 @@ def prod(
 ) -> Tensor:
     """The product, in the type that `sum` would give."""
 
+def profile(model: Model, feed: Any) -> Profile:
+    """Runs the model once, and times each kernel."""
+
 def rad2deg(x: TensorLike, /, out: TensorLike | None = None) -> Tensor:
     """Radians as degrees."""
 
@@ -1280,6 +1330,11 @@ def real(x: TensorLike, /) -> Tensor:
 
 def reciprocal(x: TensorLike, /, out: TensorLike | None = None) -> Tensor:
     """`1 / x`."""
+
+def register_op(domain: str, op_type: str, function: Any) -> None:
+    """Defines an op for the models that are loaded from now on, in place of any other of its
+    name. The function is called on recorded tensors, as by `compile`; in Python, as
+    `function(*inputs, **attributes)`. With no function, the definition is taken back."""
 
 def remainder(
     x1: TensorLike, x2: TensorLike, /, out: TensorLike | None = None
@@ -1344,6 +1399,15 @@ def scatter_add(
     out: TensorLike | None = None,
 ) -> Tensor:
     """`x` with `src` added where `gather` would read, in order."""
+
+def scatter_reduce(
+    x: TensorLike,
+    axis: int,
+    index: TensorLike,
+    src: TensorLike,
+    reduce: Literal["sum", "prod", "amax", "amin"],
+) -> Tensor:
+    """`x` with `src` combined into it where `gather` would read, in order."""
 
 def searchsorted(
     x1: TensorLike,
@@ -1471,6 +1535,9 @@ def sum(
 ) -> Tensor:
     """The sum, after a cast to `dtype` if that is given. Integers give 64-bit integers."""
 
+def summarize_model(path: PathLike) -> ModelSummary:
+    """What an ONNX file holds, whether or not it would load."""
+
 def swapaxes(x: TensorLike, /, axis1: int, axis2: int) -> Tensor:
     """A view with two axes exchanged."""
 
@@ -1555,6 +1622,12 @@ def vecdot(
     x1: TensorLike, x2: TensorLike, /, *, axis: int = -1, out: TensorLike | None = None
 ) -> Tensor:
     """The sum of `conj(x1) * x2` along an axis; the others broadcast."""
+
+def verify(
+    model: Model, feed: Any, expected: Any = None, *, tolerance: float = 0.0001
+) -> Verdict:
+    """Compares the model with itself run op by op, or with `expected`, which may name inner
+    values too."""
 
 def where(
     condition: TensorLike,

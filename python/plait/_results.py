@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
-    from plait._plait import DType, Tensor
+    from plait._plait import DType, Spec, Tensor
 
 
 class TopK(NamedTuple):
@@ -90,3 +90,45 @@ class Comparison(NamedTuple):
 
     def __str__(self) -> str:
         return self.summary
+
+
+class ModelSummary(NamedTuple):
+    producer: str
+    opsets: dict[str, int]
+    inputs: list[Spec]
+    outputs: list[Spec]
+    ops: dict[str, int]
+    unsupported: list[str]
+    weight_count: int
+    weight_bytes: int
+
+
+class MissedFusion(NamedTuple):
+    producer: str
+    consumer: str
+    reason: str
+
+
+class KernelRun(NamedTuple):
+    layer: int
+    op: str
+    value: str
+    kernel: str
+    start_ms: float
+    duration_ms: float
+
+
+class Profile(NamedTuple):
+    kernels: list[KernelRun]
+    arena_bytes: int
+
+
+class Difference(NamedTuple):
+    value: str
+    layer: str
+    error: float
+
+
+class Verdict(NamedTuple):
+    values: list[Difference]
+    first: Difference | None

@@ -333,15 +333,18 @@ nb::object unpacked(const NamedTensors& tensors) {
   return tensors.size() == 1 ? to_python(tensors[0]) : to_python(tensors.tensors());
 }
 
+NamedTensors from_returned(nb::handle result) {
+  if (result.is_none()) return {};
+  if (PyDict_Check(result.ptr())) return from_python<NamedTensors>(result);
+  const bool several = PyTuple_Check(result.ptr()) || PyList_Check(result.ptr());
+  return detail::to_named_tensors(several ? from_python<std::vector<Tensor>>(result)
+                                          : std::vector{to_tensor(result)});
+}
+
 TensorFunction to_function(nb::handle callable) {
   if (PyCallable_Check(callable.ptr()) == 0) fail_argument("a function", callable);
   return [callable](const std::vector<Tensor>& inputs) {
-    const nb::object result = callable(*to_python(inputs));
-    if (result.is_none()) return NamedTensors();
-    if (PyDict_Check(result.ptr())) return from_python<NamedTensors>(result);
-    const bool several = PyTuple_Check(result.ptr()) || PyList_Check(result.ptr());
-    return detail::to_named_tensors(several ? from_python<std::vector<Tensor>>(result)
-                                            : std::vector{to_tensor(result)});
+    return from_returned(callable(*to_python(inputs)));
   };
 }
 

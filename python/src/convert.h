@@ -164,8 +164,9 @@ inline nb::object to_python(std::int64_t value) { return nb::int_(value); }
 /// One tensor by itself, and any other number as a tuple.
 nb::object unpacked(const NamedTensors& tensors);
 
-/// A Python callable as a function over tensors. It may return a tensor, a sequence, a dict or
-/// None.
+/// What a Python function returns: a tensor, a sequence, a dict or None.
+NamedTensors from_returned(nb::handle result);
+/// A Python callable as a function over tensors.
 TensorFunction to_function(nb::handle callable);
 
 /// One of the named tuples of plait._results.

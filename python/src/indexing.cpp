@@ -5,6 +5,9 @@
 #include "function.h"
 
 namespace plait::python {
+
+PLAIT_CHOICES(Reduce, "sum", "prod", "amax", "amin")
+
 namespace {
 
 /// The entries of a key, with no allocation for the usual ones.
@@ -92,6 +95,7 @@ void bind_indexing(const Scope& scope) {
   scope.def("tril(x, /, k=0, *, out=None)", tril);
   scope.def("triu(x, /, k=0, *, out=None)", triu);
   scope.def("scatter(x, axis, index, src, *, out=None)", scatter);
+  scope.def("scatter_reduce(x, axis, index, src, reduce)", scatter_reduce);
   scope.def("scatter_add(x, axis, index, src, *, out=None)", scatter_add);
   scope.def("index_add(x, axis, index, source, *, alpha=1, out=None)", index_add);
   scope.def("select_scatter(x, src, axis, index)", select_scatter);

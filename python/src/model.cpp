@@ -1,26 +1,16 @@
 // Spec, Model, load_model and compile.
+#include "feeds.h"
 #include "function.h"
+#include "runner.h"
 
 namespace plait::python {
 namespace {
 
 using namespace nb::literals;
 
-/// Lets other Python threads go on meanwhile.
-template <class Work>
-auto unlocked(Work work) {
-  const nb::gil_scoped_release release;
-  return work();
-}
-
-nb::list spec_list(const std::vector<Spec>& specs) {
-  nb::list list;
-  for (const Spec& spec : specs) list.append(nb::cast(spec, nb::rv_policy::copy));
-  return list;
-}
-
 /// Named sizes as their text, so that a shape can be compared and printed anywhere.
-nb::tuple spec_shape(const Spec& spec) {
+nb::object spec_shape(const Spec& spec) {
+  if (spec.any_shape) return nb::none();
   nb::list sizes;
   for (const Size size : spec.shape)
     sizes.append(size.is_number() ? to_python(size) : to_python(to_string(size)));
@@ -40,8 +30,8 @@ Model::NamedSizes named_sizes(nb::handle sizes, const nb::kwargs& more) {
 }
 
 nb::object run(const Model& model, nb::handle feed, nb::handle out) {
-  const auto inputs = from_python<NamedTensors>(feed);
-  if (out.is_none()) return to_python(unlocked([&] { return model.run(inputs); }));
+  const NamedTensors inputs = to_feed(model, feed);
+  if (out.is_none()) return from_outputs(model, unlocked([&] { return model.run(inputs); }));
   NamedTensors outputs;
   for (const auto& entry : from_python<NamedTensors>(out))
     outputs.add(entry.first, to_target(out[to_python(entry.first)]));
@@ -50,6 +40,15 @@ nb::object run(const Model& model, nb::handle feed, nb::handle out) {
 }
 
 nb::object call(const Model& model, const nb::args& by_position, const nb::kwargs& by_name) {
+  if (by_position.size() <= model.inputs().size() &&
+      !(are_tensors(model.inputs()) && are_tensors(model.outputs()))) {
+    nb::dict feed;
+    for (size_t i = 0; i < by_position.size(); ++i)
+      feed[to_python(model.inputs()[i].name)] = by_position[i];
+    feed.update(by_name);
+    const nb::tuple results(run(model, feed, nb::none()).attr("values")());
+    return results.size() == 1 ? nb::object(results[0]) : nb::object(results);
+  }
   const auto inputs = from_python<std::vector<Tensor>>(by_position);
   if (by_name.empty() || inputs.size() > model.inputs().size())
     return unpacked(unlocked([&] { return model(inputs); }));
@@ -58,8 +57,13 @@ nb::object call(const Model& model, const nb::args& by_position, const nb::kwarg
   return unpacked(unlocked([&] { return model.run(feed); }));
 }
 
-Model load(nb::handle source, bool optimize, int threads) {
-  const ModelOptions options{optimize, threads};
+std::vector<std::string> names_in(nb::handle names) {
+  using Names = std::vector<std::string>;
+  return names.is_none() ? Names() : list_from_python<Names>(names);
+}
+
+Model load(nb::handle source, bool optimize, int threads, nb::handle inputs, nb::handle outputs) {
+  const ModelOptions options{optimize, threads, names_in(outputs), names_in(inputs)};
   if (PyObject_CheckBuffer(source.ptr()) == 0) {
     const auto path = from_python<std::filesystem::path>(source);
     return unlocked([&] { return load_model(path, options); });
@@ -76,24 +80,13 @@ Model compile_function(nb::handle function, const nb::args& specs, nb::handle ou
     if (!nb::isinstance<Spec>(spec)) fail_argument("a Spec for each input", spec);
     inputs.push_back(nb::cast<Spec>(spec));
   }
-  ModelOptions options{optimize, threads};
-  if (!outputs.is_none()) options.outputs = list_from_python<std::vector<std::string>>(outputs);
-  return compile(to_function(function), inputs, options);
+  return compile(to_function(function), inputs, {optimize, threads, names_in(outputs)});
 }
 
 }  // namespace
 
 void bind_model(nb::module_& module) {
-  nb::class_<Runner>(module, "Runner", "One stream of runs of a model, for one thread at a time.")
-      .def(
-          "run",
-          [](Runner& runner, nb::handle feed) {
-            const auto inputs = from_python<NamedTensors>(feed);
-            return to_python(unlocked([&] { return runner.run(inputs); }));
-          },
-          "feed"_a, "Runs on a dict of inputs, and gives a dict of outputs.")
-      .def("reset", &Runner::reset, "Goes back to before the first run.");
-
+  bind_runner(module);
   nb::class_<Spec>(module, "Spec",
                    "The type and shape of a model's input or output. A size may be a name.")
       .def(
@@ -106,7 +99,11 @@ void bind_model(nb::module_& module) {
       .def_prop_ro(
           "dtype", [](const Spec& spec) { return to_python(spec.dtype); },
           "DType: the element type.")
-      .def_prop_ro("shape", spec_shape, "tuple[int | str, ...]: each size, or its name.")
+      .def_prop_ro("shape", spec_shape,
+                   "tuple[int | str, ...]: each size, or its name. It is None where a file does "
+                   "not give the rank.")
+      .def_ro("is_sequence", &Spec::is_sequence, "bool: whether it is a list of tensors.")
+      .def_ro("is_optional", &Spec::is_optional, "bool: whether it may be None.")
       .def_prop_ro(
           "name", [](const Spec& spec) { return to_python(spec.name); },
           "str: its name in the model.")
@@ -123,15 +120,44 @@ void bind_model(nb::module_& module) {
       .def("run", run, "feed"_a, "out"_a = nb::none(),
            "Runs on a dict of inputs, and gives a dict of outputs. With `out`, it writes them "
            "there.")
+      .def("runner", make_runner, nb::kw_only(), "state"_a = nb::none(), "initial"_a = nb::none(),
+           "seed"_a = nb::none(),
+           "A stream of runs. `state` maps an input to the output that feeds it on the next run, "
+           "and "
+           "`initial` gives it a first value. A seed makes the random numbers repeatable.")
       .def(
-          "runner",
-          [](const Model& model, nb::handle seed) {
-            return model.runner(
-                {seed.is_none() ? std::nullopt
-                                : std::optional(from_python<Scalar>(seed).as<std::uint64_t>())});
+          "save",
+          [](const Model& model, nb::handle path) {
+            const auto file = from_python<std::filesystem::path>(path);
+            unlocked([&] { model.save(file); });
           },
-          nb::kw_only(), "seed"_a = nb::none(),
-          "A stream of runs. A seed makes its random numbers repeatable.")
+          "path"_a, "Writes a standard ONNX file.")
+      .def_prop_ro(
+          "values",
+          [](const Model& model) {
+            nb::list list;
+            for (const std::string& name : model.values()) list.append(to_python(name));
+            return list;
+          },
+          "list[str]: the names of a loaded model's inner values.")
+      .def(
+          "cut",
+          [](const Model& model, nb::handle inputs, nb::handle outputs) {
+            const ModelOptions ends{.outputs = names_in(outputs), .inputs = names_in(inputs)};
+            return unlocked([&] { return model.cut(ends.inputs, ends.outputs); });
+          },
+          nb::kw_only(), "inputs"_a = nb::none(), "outputs"_a = nb::none(),
+          "The part of a loaded model that gives the values `outputs` from the values `inputs`.")
+      .def(
+          "fix",
+          [](const Model& model, nb::handle sizes, nb::handle inputs, const nb::kwargs& more) {
+            const Model::NamedSizes values = named_sizes(sizes, more);
+            const auto constants =
+                inputs.is_none() ? NamedTensors() : from_python<NamedTensors>(inputs);
+            return unlocked([&] { return model.fix(values, constants); });
+          },
+          "sizes"_a = nb::none(), "inputs"_a = nb::none(), "named_sizes"_a,
+          "The model with numbers for these named sizes, and constants for a dict of inputs.")
       .def("__call__", call, "Runs on inputs in order, and gives one tensor or a tuple of them.")
       .def(
           "prepare",
@@ -150,7 +176,9 @@ void bind_model(nb::module_& module) {
           "sizes"_a = nb::none(), "named_sizes"_a, "The plan as text.");
 
   module.def("load_model", load, "source"_a, nb::kw_only(), "optimize"_a = true, "threads"_a = 0,
-             "Reads an ONNX model from a path or from bytes.");
+             "inputs"_a = nb::none(), "outputs"_a = nb::none(),
+             "Reads an ONNX model from a path or from bytes. `inputs` and `outputs` are as for "
+             "`Model.cut`.");
   module.def("compile", compile_function, "fn"_a, "specs"_a, "outputs"_a = nb::none(),
              "optimize"_a = true, "threads"_a = 0,
              "Calls `fn` once on recorded tensors, and makes a model of the ops that it used.");

@@ -20,7 +20,7 @@ namespace fs = std::filesystem;
 
 /// Returns 0, or the system's error code.
 int write_parts(const fs::path& path, const char* mode,
-                std::initializer_list<std::string_view> parts) {
+                const std::vector<std::string_view>& parts) {
   std::FILE* file = std::fopen(path.c_str(), mode);
   if (file == nullptr) return errno;
   int code = 0;
@@ -68,7 +68,7 @@ std::string_view bytes_of(const Array& array) {
           static_cast<size_t>(byte_count(array.dtype, array.shape))};
 }
 
-void write_file(const fs::path& path, std::initializer_list<std::string_view> parts) {
+void write_file(const fs::path& path, const std::vector<std::string_view>& parts) {
   static std::atomic<int> writes = 0;
   std::error_code error;
   // Write through a link, and keep the permissions of what is replaced.

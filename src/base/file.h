@@ -3,10 +3,10 @@
 
 #include <cstdio>
 #include <filesystem>
-#include <initializer_list>
 #include <memory>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "base/array.h"
 #include "base/fail.h"
@@ -34,7 +34,7 @@ Array read_file(const std::filesystem::path& path);
 std::string_view bytes_of(const Array& array);
 
 /// Replaces the file by these parts in one step, or leaves it as it was.
-void write_file(const std::filesystem::path& path, std::initializer_list<std::string_view> parts);
+void write_file(const std::filesystem::path& path, const std::vector<std::string_view>& parts);
 
 /// Such as ".png".
 std::string lower_case_extension(const std::filesystem::path& path);

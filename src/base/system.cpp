@@ -11,7 +11,10 @@
 #include <filesystem>
 #include <fstream>
 #include <limits>
+#include <locale>
 #include <thread>
+
+#include "base/fail.h"
 
 namespace plait {
 namespace {
@@ -93,6 +96,26 @@ void leave_core(int /*core*/) {}
 std::string environment_variable(const char* name) {
   const char* value = std::getenv(name);
   return value != nullptr ? value : "";
+}
+
+std::string with_case(const std::string& text, bool upper) {
+  static const std::locale unicode("C.UTF-8");
+  const auto& coder = std::use_facet<std::codecvt<wchar_t, char, std::mbstate_t>>(unicode);
+  std::mbstate_t state{};
+  std::wstring letters(text.size(), 0);
+  const char* read = nullptr;
+  wchar_t* end = nullptr;
+  if (coder.in(state, text.data(), text.data() + text.size(), read, letters.data(),
+               letters.data() + letters.size(), end) != std::codecvt_base::ok)
+    fail(ErrorKind::value, "{} is not UTF-8", quote(text));
+  for (wchar_t& letter : letters)
+    letter = upper ? std::toupper(letter, unicode) : std::tolower(letter, unicode);
+  std::string result(4 * letters.size(), 0);
+  const wchar_t* taken = nullptr;
+  char* written = nullptr;
+  coder.out(state, letters.data(), end, taken, result.data(), result.data() + result.size(),
+            written);
+  return {result.data(), written};
 }
 
 void on_fork(void (*before)(), void (*in_parent)(), void (*in_child)()) noexcept {

@@ -21,6 +21,9 @@ void leave_core(int core);
 /// Empty if the variable is not set.
 std::string environment_variable(const char* name);
 
+/// UTF-8 text in upper or lower case, whatever the process's locale. Other bytes are an error.
+std::string with_case(const std::string& text, bool upper);
+
 /// Registers what to run around each fork. Any of the three may be null.
 void on_fork(void (*before)(), void (*in_parent)(), void (*in_child)()) noexcept;
 

@@ -4,17 +4,12 @@
 #include <set>
 
 #include "base/fail.h"
-#include "base/text.h"
 #include "tensor/apply.h"
 
 namespace plait::compiler {
 namespace {
 
 constexpr size_t most_cached_plans = 64;
-
-Array fresh_output(size_t /*index*/, const Layout& layout) {
-  return allocate(layout.dtype, layout.shape);
-}
 
 /// Calls `visit` on each number that a plan depends on.
 template <class Visit>
@@ -27,6 +22,10 @@ void for_each_key(std::span<const Layout* const> inputs, const Bindings& sizes, 
 }
 
 }  // namespace
+
+Array fresh_output(size_t /*index*/, const Layout& layout) {
+  return allocate(layout.dtype, layout.shape);
+}
 
 Executable::Executable(std::shared_ptr<const ir::Graph> graph, Shared& shared)
     : graph_(std::move(graph)), uses_(*graph_), shared_(&shared) {
@@ -109,94 +108,124 @@ std::shared_ptr<const Plan> Executable::prepare(std::span<const Layout* const> i
   return plan_for(stages_[0], inputs, sizes);
 }
 
-void Executable::run_segment(const Stage& stage, Arrays inputs, const Bindings& sizes,
-                             Workspace& workspace, const OutputMaker& make_output,
-                             std::vector<Array>& outputs) const {
-  workspace.layouts.assign(inputs.begin(), inputs.end());
-  const std::shared_ptr<const Plan> plan = plan_for(stage, workspace.layouts, sizes);
-  outputs.clear();
-  for (const Layout& layout : plan->outputs())
-    outputs.push_back(make_output(outputs.size(), layout));
-  plan->run(inputs, outputs, workspace);
-}
-
-std::vector<const Array*> Executable::look_up(std::span<const ir::ValueId> ids,
-                                              const Values& values) const {
-  std::vector<const Array*> arrays;
+void Executable::look_up(std::span<const ir::ValueId> ids, Frame& frame) const {
+  frame.inputs.clear();
   for (const ir::ValueId id : ids) {
-    arrays.push_back(graph_->values[id].is_constant() ? &graph_->values[id].constant
-                                                      : &values.at(id));
+    const ir::Value& value = graph_->values[id];
+    frame.inputs.push_back(value.is_constant() ? &value.constant : &frame.values.at(id));
   }
-  return arrays;
 }
 
-std::vector<Array> Executable::run_loop(const ir::Loop& loop, const Executable& body, Arrays inputs,
-                                        const Bindings& sizes, Workspace& workspace) const {
-  std::vector<Array> results;
-  for (const ir::TensorType& type : loop.results) {
-    results.push_back(results.size() < loop.carried ? *inputs[1 + results.size()]
-                                                    : allocate(type.dtype, sizes(type.shape)));
-  }
-  const Array trip = allocate(int64, {});
-  std::vector<const Array*> arguments(inputs.begin(), inputs.end());
-  arguments[0] = &trip;
-  for (size_t i = 0; i < loop.carried; ++i) arguments[1 + i] = &results[i];
-
-  std::vector<Array> given;
-  const int64_t trips = sizes(loop.trips);
-  bool goes_on = read_element(bool_, inputs[0]->data).as<bool>();
-  for (int64_t done = 0; goes_on && done < trips; ++done) {
-    write_element(int64, trip.data, done);
-    body.run(arguments, sizes, workspace, fresh_output, given);
-    goes_on = read_element(bool_, given[0].data).as<bool>();
-    std::move(given.begin() + 1, given.begin() + 1 + loop.carried, results.begin());
-    for (size_t i = loop.carried; i < results.size(); ++i) {
-      copy_elements(given[1 + i], select(Tensor(results[i]), 0, done).array());
-    }
-  }
-  return results;
+void Executable::start(Frame& frame, Arrays inputs, const Bindings& sizes) const {
+  frame.stage = 0;
+  frame.phase = Frame::Phase::planning;
+  frame.sizes = sizes;
+  frame.inputs.assign(inputs.begin(), inputs.end());
+  if (stages_.size() == 1) return;
+  frame.values.clear();
+  for (size_t i = 0; i < inputs.size(); ++i) frame.values[graph_->inputs[i]] = *inputs[i];
 }
 
-void Executable::run_control(const Stage& stage, Values& values, Bindings& sizes,
-                             Workspace& workspace) const {
+void Executable::start_segment(Frame& frame, Workspace& workspace,
+                               const OutputMaker& make_output) const {
+  workspace.layouts.assign(frame.inputs.begin(), frame.inputs.end());
+  frame.plan = plan_for(stages_[frame.stage], workspace.layouts, frame.sizes);
+  const bool is_last = frame.stage + 1 == stages_.size();
+  frame.outputs.clear();
+  for (const Layout& layout : frame.plan->outputs()) {
+    const size_t index = frame.outputs.size();
+    frame.outputs.push_back(is_last ? make_output(index, layout) : fresh_output(index, layout));
+  }
+  frame.plan->start(frame.inputs, frame.outputs, workspace);
+}
+
+void Executable::start_control(Frame& frame) const {
+  const Stage& stage = stages_[frame.stage];
+  for (size_t i = 0; i < frame.outputs.size(); ++i)
+    frame.values[stage.segment.outputs[i]] = std::move(frame.outputs[i]);
+  frame.outputs.clear();
   const ir::Node& node = graph_->nodes[stage.segment.last];
-  const std::vector<const Array*> inputs = look_up(node.inputs, values);
-  if (const auto* read = std::get_if<ir::ReadSizes>(&node.op)) {
-    const Shape numbers = Tensor(*inputs[0]).to_vector<int64_t>();
-    for (size_t i = 0; i < numbers.size(); ++i) sizes.bind(read->symbols[i], numbers[i]);
-    return;
-  }
-  std::vector<Array> results;
-  if (const auto* cond = std::get_if<ir::Cond>(&node.op)) {
-    const bool truth = read_element(bool_, inputs[0]->data).as<bool>();
-    stage.branches[truth ? 0 : 1].run(ir::branch_inputs(*cond, Arrays(inputs), truth), sizes,
-                                      workspace, fresh_output, results);
-    for (const auto [result, axis] : cond->open_sizes)
-      sizes.bind(cond->results[result].shape[axis], results[result].shape[axis]);
-  } else if (const auto* loop = std::get_if<ir::Loop>(&node.op)) {
-    results = run_loop(*loop, stage.branches[0], inputs, sizes, workspace);
-  } else {
-    results = {format_numbers(*inputs[0])};
-  }
-  for (size_t i = 0; i < results.size(); ++i) values[node.outputs[i]] = results[i];
+  look_up(node.inputs, frame);
+  if (!frame.inner) frame.inner = std::make_unique<Frame>();
+  if (const auto* loop = std::get_if<ir::Loop>(&node.op))
+    frame.loop.start(*loop, frame.inputs, frame.sizes);
 }
 
-void Executable::run(Arrays inputs, Bindings sizes, Workspace& workspace,
-                     const OutputMaker& make_output, std::vector<Array>& outputs) const {
-  if (stages_.size() == 1)
-    return run_segment(stages_[0], inputs, sizes, workspace, make_output, outputs);
-  Values values;
-  for (size_t i = 0; i < inputs.size(); ++i) values[graph_->inputs[i]] = *inputs[i];
-  for (const Stage& stage : std::span(stages_).first(stages_.size() - 1)) {
-    run_segment(stage, look_up(stage.segment.inputs, values), sizes, workspace, fresh_output,
-                outputs);
-    for (size_t i = 0; i < outputs.size(); ++i)
-      values[stage.segment.outputs[i]] = std::move(outputs[i]);
-    run_control(stage, values, sizes, workspace);
-    for (const ir::ValueId id : stage.dead_after) values.erase(id);
+bool Executable::resume_control(Frame& frame, Workspace& workspace, Pace* pace) const {
+  const Stage& stage = stages_[frame.stage];
+  const ir::Op& op = graph_->nodes[stage.segment.last].op;
+  Frame& inner = *frame.inner;
+  const auto enter = [&] {
+    return std::exchange(frame.phase, Frame::Phase::nested) != Frame::Phase::nested;
+  };
+  if (const auto* host = std::get_if<ir::Host>(&op)) frame.outputs = host->function(frame.inputs);
+  if (const auto* cond = std::get_if<ir::Cond>(&op)) {
+    const bool truth = read_element(bool_, frame.inputs[0]->data).as<bool>();
+    const Executable& branch = stage.branches[truth ? 0 : 1];
+    if (enter())
+      branch.start(inner, ir::branch_inputs(*cond, Arrays(frame.inputs), truth), frame.sizes);
+    if (!branch.resume(inner, workspace, fresh_output, pace)) return false;
+    frame.outputs.swap(inner.outputs);
   }
-  run_segment(stages_.back(), look_up(stages_.back().segment.inputs, values), sizes, workspace,
-              make_output, outputs);
+  if (std::holds_alternative<ir::Loop>(op)) {
+    for (; frame.loop.goes_on(); frame.phase = Frame::Phase::choosing) {
+      if (enter()) {
+        stage.branches[0].start(inner, frame.loop.arguments(), frame.sizes);
+        frame.loop.bind_carried_sizes(inner.sizes);
+      }
+      if (!stage.branches[0].resume(inner, workspace, fresh_output, pace)) return false;
+      frame.loop.finish_trip(inner.outputs);
+    }
+    frame.outputs = frame.loop.finish();
+  }
+  return true;
+}
+
+void Executable::finish_control(Frame& frame) const {
+  const Stage& stage = stages_[frame.stage];
+  const ir::Node& node = graph_->nodes[stage.segment.last];
+  if (const auto* read = std::get_if<ir::ReadSizes>(&node.op)) {
+    const Shape numbers = Tensor(*frame.inputs[0]).to_vector<int64_t>();
+    for (size_t i = 0; i < numbers.size(); ++i) frame.sizes.bind(read->symbols[i], numbers[i]);
+  } else {
+    const ir::Control& control = *ir::control(node.op);
+    for (const ir::Control::OpenSize open : control.open_sizes)
+      frame.sizes.bind(control.symbol(open), frame.outputs[open.result].shape[open.axis]);
+  }
+  for (size_t i = 0; i < node.outputs.size(); ++i)
+    frame.values[node.outputs[i]] = std::move(frame.outputs[i]);
+  for (const ir::ValueId id : stage.dead_after) frame.values.erase(id);
+  look_up(stages_[++frame.stage].segment.inputs, frame);
+}
+
+bool Executable::resume(Frame& frame, Workspace& workspace, const OutputMaker& make_output,
+                        Pace* pace) const {
+  using enum Frame::Phase;
+  while (true) {
+    if (frame.phase == planning) {
+      // A loop's body may have no kernels at which to stop.
+      if (pace != nullptr && pace->must_stop()) return false;
+      start_segment(frame, workspace, make_output);
+      frame.phase = computing;
+    }
+    if (frame.phase == computing) {
+      if (!frame.plan->resume(frame.outputs, workspace, pace)) return false;
+      if (frame.stage + 1 == stages_.size()) return true;
+      start_control(frame);
+      frame.phase = choosing;
+    }
+    if (!resume_control(frame, workspace, pace)) return false;
+    finish_control(frame);
+    frame.phase = planning;
+  }
+}
+
+void Frame::clear() {
+  outputs.clear();
+  if (!inner) return;
+  values.clear();
+  loop = {};
+  inner->clear();
 }
 
 }  // namespace plait::compiler

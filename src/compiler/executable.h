@@ -8,9 +8,32 @@
 #include <list>
 
 #include "base/fork_safe_mutex.h"
+#include "compiler/loop_run.h"
 #include "compiler/plan.h"
 
 namespace plait::compiler {
+
+/// Where a run of one graph stands. Nothing of it is on the call stack, so a run can pause
+/// anywhere.
+struct Frame {
+  enum class Phase : std::uint8_t { planning, computing, choosing, nested };
+
+  size_t stage = 0;
+  Phase phase = Phase::planning;
+  Bindings sizes;
+  std::map<ir::ValueId, Array> values;  ///< those that cross a cut
+  std::vector<const Array*> inputs;     ///< of the current segment or control node
+  std::shared_ptr<const Plan> plan;
+  std::vector<Array> outputs;    ///< likewise, and at the end the graph's
+  std::unique_ptr<Frame> inner;  ///< of a branch or a loop's body
+  LoopRun loop;
+
+  /// Lets go of every array.
+  void clear();
+};
+
+/// The OutputMaker that allocates.
+Array fresh_output(size_t index, const Layout& layout);
 
 class Executable {
  public:
@@ -26,10 +49,11 @@ class Executable {
   /// Called with the type of each output, and returns row-major memory for it.
   using OutputMaker = std::function<Array(size_t index, const Layout&)>;
 
-  /// `sizes` has the named sizes of the inputs, and of any graphs around this one. `outputs` is
-  /// replaced by the results.
-  void run(Arrays inputs, Bindings sizes, Workspace& workspace, const OutputMaker& make_output,
-           std::vector<Array>& outputs) const;
+  /// `sizes` has the named sizes of the inputs, and of any graphs around this one. The inputs must
+  /// outlive the run.
+  void start(Frame& frame, Arrays inputs, const Bindings& sizes) const;
+  /// Goes on to the end, unless there is a `pace` and it says to stop. True at the end.
+  bool resume(Frame& frame, Workspace& workspace, const OutputMaker& make_output, Pace* pace) const;
 
   /// Plans as far as the inputs' sizes allow.
   std::shared_ptr<const Plan> prepare(std::span<const Layout* const> inputs,
@@ -49,17 +73,15 @@ class Executable {
     std::vector<ir::ValueId> dead_after;
     mutable std::list<CachedPlan> plans;  ///< the most recently used first
   };
-  using Values = std::map<ir::ValueId, Array>;
 
   void cut_into_stages();
   std::shared_ptr<const Plan> plan_for(const Stage& stage, std::span<const Layout* const> inputs,
                                        const Bindings& sizes) const;
-  void run_segment(const Stage& stage, Arrays inputs, const Bindings& sizes, Workspace& workspace,
-                   const OutputMaker& make_output, std::vector<Array>& outputs) const;
-  void run_control(const Stage& stage, Values& values, Bindings& sizes, Workspace& workspace) const;
-  std::vector<Array> run_loop(const ir::Loop& loop, const Executable& body, Arrays inputs,
-                              const Bindings& sizes, Workspace& workspace) const;
-  std::vector<const Array*> look_up(std::span<const ir::ValueId> ids, const Values& values) const;
+  void start_segment(Frame& frame, Workspace& workspace, const OutputMaker& make_output) const;
+  void start_control(Frame& frame) const;
+  bool resume_control(Frame& frame, Workspace& workspace, Pace* pace) const;
+  void finish_control(Frame& frame) const;
+  void look_up(std::span<const ir::ValueId> ids, Frame& frame) const;
 
   std::shared_ptr<const ir::Graph> graph_;
   ir::Uses uses_;

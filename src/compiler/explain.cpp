@@ -46,7 +46,10 @@ class GraphPrinter {
   void print_node(const ir::Node& node, const std::string& kernels) {
     std::string results = join(node.outputs, [&](ir::ValueId id) {
       names_[id] = fmt::format("%{}", ++numbered_);
-      return fmt::format("{}: {}{}", names_[id], graph_.values[id].type.dtype, graph_.shape(id));
+      const ir::Value& value = graph_.values[id];
+      return fmt::format("{}{}: {}{}", names_[id],
+                         value.label.empty() ? "" : " " + quote(value.label), value.type.dtype,
+                         value.type.shape);
     });
     if (node.outputs.empty()) results = to_string(ir::bound_symbols(node));
     const std::vector<std::string> inputs = names(node.inputs);

@@ -11,34 +11,48 @@ namespace plait::compiler {
 namespace {
 
 std::vector<Tensor> inline_cond(const ir::Cond& op, std::span<const Tensor> inputs,
-                                Bindings& sizes) {
+                                const Bindings& sizes) {
   const auto branch = [&](bool truth) -> TensorFunction {
     return [&, truth](const std::vector<Tensor>& /*operands*/) {
       return detail::to_named_tensors(
           inline_graph(*op.branches[truth ? 0 : 1], ir::branch_inputs(op, inputs, truth), sizes));
     };
   };
-  std::vector<Tensor> results =
-      cond(inputs[0], branch(true), branch(false), std::vector<Tensor>()).tensors();
-  for (const auto [result, axis] : op.open_sizes)
-    sizes.bind(op.results[result].shape[axis], results[result].shape()[axis]);
-  return results;
+  return cond(inputs[0], branch(true), branch(false), std::vector<Tensor>()).tensors();
 }
 
 std::vector<Tensor> inline_loop(const ir::Loop& op, std::span<const Tensor> inputs,
                                 const Bindings& sizes) {
   const auto body = [&](std::vector<Tensor> arguments) {
+    Bindings inner = sizes;
+    for (const ir::Control::OpenSize open : op.open_sizes) {
+      if (open.result < op.carried)
+        inner.bind(op.symbol(open), arguments[1 + open.result].shape()[open.axis]);
+    }
     arguments.insert(arguments.end(), inputs.begin() + 1 + op.carried, inputs.end());
-    return inline_graph(*op.body, arguments, sizes);
+    return inline_graph(*op.body, arguments, inner);
   };
-  return loop("loop", inputs[0], op.trips, inputs.subspan(1, op.carried), body);
+  return loop("loop", inputs[0], op.trips, inputs.subspan(1, op.carried), body,
+              op.open_sizes.empty() ? Carried::keep_shapes : Carried::may_change_sizes);
+}
+
+std::vector<Tensor> inline_control(const ir::Op& op, std::span<const Tensor> inputs,
+                                   const Bindings& sizes) {
+  if (const auto* cond = std::get_if<ir::Cond>(&op)) return inline_cond(*cond, inputs, sizes);
+  if (const auto* loop = std::get_if<ir::Loop>(&op)) return inline_loop(*loop, inputs, sizes);
+  auto host = std::get<ir::Host>(op);
+  for (ir::TensorType& type : host.results) type.shape = sizes(type.shape);
+  return apply_host(std::move(host), inputs);
 }
 
 std::vector<Tensor> inline_node(ir::Op op, std::span<const Tensor> inputs, Bindings& sizes) {
   ir::for_each_size(op, [&](Size& size) { size = sizes(size); });
-  if (const auto* branches = std::get_if<ir::Cond>(&op))
-    return inline_cond(*branches, inputs, sizes);
-  if (const auto* own = std::get_if<ir::Loop>(&op)) return inline_loop(*own, inputs, sizes);
+  if (const ir::Control* control = ir::control(op)) {
+    std::vector<Tensor> results = inline_control(op, inputs, sizes);
+    for (const ir::Control::OpenSize open : control->open_sizes)
+      sizes.bind(control->symbol(open), results[open.result].shape()[open.axis]);
+    return results;
+  }
   if (const auto* values = std::get_if<ir::SizeValues>(&op))
     return {size_tensor(values->type, values->elements)};
   if (const auto* read = std::get_if<ir::ReadSizes>(&op)) {
@@ -71,7 +85,10 @@ std::vector<Tensor> inline_graph(const ir::Graph& graph, std::span<const Tensor>
   require_stage();
   for (const ir::Node& node : graph.nodes) {
     const std::vector<Tensor> results = inline_node(node.op, look_up(node.inputs), sizes);
-    for (size_t i = 0; i < results.size(); ++i) tensors[node.outputs[i]] = results[i];
+    for (size_t i = 0; i < results.size(); ++i) {
+      tensors[node.outputs[i]] = results[i];
+      Recording::current()->label(results[i], graph.values[node.outputs[i]].label);
+    }
     if (!ir::is_control(node)) continue;
     ++stage;
     require_stage();

@@ -65,6 +65,10 @@ class Planner {
       regions_[node.outputs[0]] = view;
       return;
     }
+    if (const auto* concat = std::get_if<ir::Concat>(&op); concat != nullptr && concat->in_place) {
+      regions_[node.outputs[0]] = append(concat->axis, inputs);
+      return;
+    }
     detail::SmallVector<const Layout*> layouts;
     for (const Region& input : inputs) layouts.push_back(&input);
     std::vector<Region> outputs;
@@ -76,6 +80,17 @@ class Planner {
       outputs.push_back(regions_[id] = schedule_.temporary(dense_layout(dtype, shape, order)));
     }
     cpu::lower(schedule_, op, inputs, outputs);
+  }
+
+  /// Writes the other inputs after the first.
+  Region append(size_t axis, cpu::Regions inputs) {
+    Region whole = inputs[0];
+    for (const Region& part : inputs.subspan(1)) {
+      const detail::Stretch place{whole.shape[axis], part.shape[axis]};
+      whole.shape[axis] += place.count;
+      cpu::schedule_copy(schedule_, part, whole.view(ir::Narrow{axis, place}));
+    }
+    return whole;
   }
 
   /// A result that fills a temporary is computed straight into the caller's memory.
@@ -122,26 +137,42 @@ class Planner {
 };
 
 Plan::Plan(const ir::Graph& graph, const ir::Uses* uses, const Segment& segment, Bindings sizes,
-           std::span<const Layout* const> inputs, cpu::PackedConstants& packed) {
+           std::span<const Layout* const> inputs, cpu::PackedConstants& packed)
+    : graph_(&graph), end_(segment.last) {
   Planner(graph, uses, std::move(sizes), packed).build(segment, inputs, *this);
 }
 
-void Plan::run(Arrays inputs, std::span<const Array> outputs, Workspace& workspace) const {
+void Plan::start(Arrays inputs, std::span<const Array> outputs, Workspace& workspace) const {
   std::vector<std::byte*>& bases = workspace.bases;
   bases.assign(1, workspace.arena.reserve(static_cast<size_t>(arena_bytes_)));
   for (const Array* input : inputs) bases.push_back(input->data);
-  TextWrites writes;
-  for (const Array& output : outputs) {
-    bases.push_back(output.data);
-    writes.watch(output);
-  }
+  for (const Array& output : outputs) bases.push_back(output.data);
   workspace.operands.resize(operands_.size());
   std::byte** operand = workspace.operands.data();
   for (const auto& [base, offset, constant] : operands_) {
     *operand++ = (constant != nullptr ? constant : bases[base]) + offset;
   }
-  for (const Step& step : steps_)
-    step.kernel->run_all(workspace.operands.data() + step.first_operand);
+  workspace.step = 0;
+  workspace.tasks.reset();
+}
+
+bool Plan::resume(std::span<const Array> outputs, Workspace& workspace, Pace* pace) const {
+  TextWrites writes;
+  for (const Array& output : outputs) writes.watch(output);
+  for (; workspace.step < steps_.size(); ++workspace.step) {
+    const auto& [kernel, first_operand, position] = steps_[workspace.step];
+    std::byte* const* const operands = workspace.operands.data() + first_operand;
+    if (pace == nullptr) {
+      kernel->run_all(operands);
+      continue;
+    }
+    const Clock::time_point began = pace->observer ? Clock::now() : Clock::time_point();
+    if (!workspace.tasks.advance(*kernel, operands, *pace)) return false;
+    if (pace->observer)
+      pace->observer(
+          {graph_, position < end_ ? position : -1, kernel, arena_bytes_, began, Clock::now()});
+  }
+  return true;
 }
 
 std::string Plan::describe(int position) const {

@@ -3,6 +3,7 @@
 
 #include "backend/cpu/schedule.h"
 #include "base/memory.h"
+#include "compiler/pace.h"
 #include "ir/graph.h"
 
 namespace plait::compiler {
@@ -26,6 +27,9 @@ struct Workspace {
   std::vector<const Layout*> layouts;
   std::vector<std::byte*> bases;
   std::vector<std::byte*> operands;
+  // How far the current plan has come.
+  size_t step = 0;
+  TaskProgress tasks;
 };
 
 class Plan {
@@ -36,7 +40,9 @@ class Plan {
 
   /// The outputs are row-major, of these types, and overlap nothing.
   const std::vector<Layout>& outputs() const { return outputs_; }
-  void run(Arrays inputs, std::span<const Array> outputs, Workspace& workspace) const;
+  void start(Arrays inputs, std::span<const Array> outputs, Workspace& workspace) const;
+  /// Goes on to the end, unless there is a `pace` and it says to stop. True at the end.
+  bool resume(std::span<const Array> outputs, Workspace& workspace, Pace* pace) const;
 
   /// The kernels of the node at this position; past the last node, those that copy results out.
   std::string describe(int position) const;
@@ -56,6 +62,8 @@ class Plan {
   };
   friend class Planner;
 
+  const ir::Graph* graph_;
+  int end_;  ///< the position of the steps that copy results out
   std::vector<Layout> outputs_;
   std::vector<Step> steps_;
   std::vector<Address> operands_;

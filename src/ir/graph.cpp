@@ -18,16 +18,14 @@ ValueId Graph::add_constant(Array array) {
 Shape bound_symbols(const Node& node) {
   if (const auto* read = std::get_if<ReadSizes>(&node.op)) return read->symbols;
   Shape symbols;
-  if (const auto* cond = std::get_if<Cond>(&node.op)) {
-    for (const Cond::OpenSize& open : cond->open_sizes)
-      symbols.push_back(cond->results[open.result].shape[open.axis]);
+  if (const Control* own = control(node.op)) {
+    for (const Control::OpenSize open : own->open_sizes) symbols.push_back(own->symbol(open));
   }
   return symbols;
 }
 
 bool is_control(const Node& node) {
-  return std::holds_alternative<Cond>(node.op) || std::holds_alternative<ReadSizes>(node.op) ||
-         std::holds_alternative<Loop>(node.op) || std::holds_alternative<Format>(node.op);
+  return control(node.op) != nullptr || std::holds_alternative<ReadSizes>(node.op);
 }
 
 std::vector<std::vector<const Guard*>> guards_by_stage(const Graph& graph) {

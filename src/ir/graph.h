@@ -15,6 +15,8 @@ struct Value {
   TensorType type;
   /// Has storage, which is frozen, only for a constant.
   Array constant = {};
+  /// What the model's file calls it, if anything.
+  std::string label = {};
 
   bool is_constant() const { return static_cast<bool>(constant.storage); }
 };

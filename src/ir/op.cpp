@@ -12,6 +12,12 @@ const Summing* summing(const Op& op) {
 
 Summing* summing(Op& op) { return const_cast<Summing*>(summing(std::as_const(op))); }
 
+const Control* control(const Op& op) {
+  if (const auto* cond = std::get_if<Cond>(&op)) return cond;
+  if (const auto* loop = std::get_if<Loop>(&op)) return loop;
+  return std::get_if<Host>(&op);
+}
+
 std::vector<TensorType> result_types(const Op& op, std::span<const Layout* const> inputs) {
   const auto one = [&](const Shape& shape) { return Types{{inputs[0]->dtype, shape}}; };
   return std::visit(
@@ -45,9 +51,7 @@ std::vector<TensorType> result_types(const Op& op, std::span<const Layout* const
           },
           [](const SizeValues& values) { return Types{values.type}; },
           [](const ReadSizes&) { return Types(); },
-          [](const Cond& cond) { return cond.results; },
-          [](const Loop& loop) { return loop.results; },
-          [&](const Format&) { return Types{{string, inputs[0]->shape}}; },
+          [](const Control& own) { return own.results; },
           [&](const Routine& routine) {
             return std::visit([&](const auto& own) { return own.results(inputs); }, routine);
           },
@@ -115,7 +119,7 @@ std::string name_of(const Op& op) {
             return std::visit([](const auto& own) { return own.name; }, routine);
           },
           [](const Loop&) { return "loop"; },
-          [](const Format&) { return "astype"; },
+          [](const Host& host) { return host.op_type; },
           [](const Concat&) { return "concat"; },
           [](const MatMul&) { return "matmul"; },
           [](const Conv&) { return "conv"; },

@@ -87,6 +87,8 @@ struct Reinterpret {
 
 struct Concat {
   size_t axis = 0;
+  /// The first input has room after it along the axis, and the result is a view of that memory.
+  bool in_place = false;
 };
 
 /// What the ops that keep float32 sums in registers have in common. Their inputs are their own,
@@ -123,36 +125,47 @@ struct ReadSizes {
   Shape symbols;
 };
 
-/// Runs one of two graphs. Its inputs are the predicate, then the first graph's inputs, then the
-/// second's. A size in which the graphs' outputs differ is open: a new symbol, which the run binds.
-struct Cond {
+/// What the nodes that run between plans have in common.
+struct Control {
+  /// A size that only the run can tell: a new symbol, which the run binds.
   struct OpenSize {
     size_t result;
     size_t axis;
   };
 
-  std::array<std::shared_ptr<const Graph>, 2> branches;  ///< if true, if false
   std::vector<TensorType> results;
   std::vector<OpenSize> open_sizes;
+
+  Size symbol(OpenSize open) const { return results[open.result].shape[open.axis]; }
+};
+
+/// Runs one of two graphs. Its inputs are the predicate, then the first graph's inputs, then the
+/// second's. A size in which the graphs' outputs differ is open.
+struct Cond : Control {
+  std::array<std::shared_ptr<const Graph>, 2> branches;  ///< if true, if false
 };
 
 /// Runs a graph again and again. Its inputs are whether to start, the carried values, and what the
 /// body captures. The body takes the trip's number and then the same but the first. It gives
-/// whether to go on, the carried values, and values to stack along a new first axis.
-struct Loop {
+/// whether to go on, the carried values, and values to stack along a new first axis. A carried size
+/// that changes is open, and the body knows it by the same symbol.
+struct Loop : Control {
   std::shared_ptr<const Graph> body;
   size_t carried = 0;
-  /// The most trips. A loop that stacks values makes just this many.
-  Size trips;
-  std::vector<TensorType> results;
+  Size trips;  ///< the most
 };
 
-/// Numbers as strings. New text needs an owner, so this runs between plans, as control flow does.
-struct Format {};
+/// Plain C++, for the ops that make text: new text needs an owner, which a plan cannot be.
+struct Host : Control {
+  std::function<std::vector<Array>(std::span<const Array* const>)> function;
+  /// The ONNX op that does the same, and its attributes as the fields of a NodeProto.
+  std::string op_type;
+  std::string attributes;
+};
 
 using Op =
     std::variant<Tile, Permute, Reshape, Broadcast, Narrow, Restride, Parts, Reinterpret, Concat,
-                 MatMul, Conv, Pool, Routine, SizeValues, ReadSizes, Cond, Loop, Format>;
+                 MatMul, Conv, Pool, Routine, SizeValues, ReadSizes, Cond, Loop, Host>;
 
 template <class... Cases>
 struct Overloaded : Cases... {
@@ -164,6 +177,9 @@ Overloaded(Cases...) -> Overloaded<Cases...>;
 /// The op's Summing part, or null.
 const Summing* summing(const Op& op);
 Summing* summing(Op& op);
+
+/// The op's Control part, or null.
+const Control* control(const Op& op);
 
 /// The types of an op's results. It checks the inputs' shapes with the shape rules.
 std::vector<TensorType> result_types(const Op& op, std::span<const Layout* const> inputs);

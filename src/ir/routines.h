@@ -87,19 +87,21 @@ struct Compress {
   Ints key() const { return {count}; }
 };
 
-/// The first input with updates written or added, in order. Then come the updates, and for each of
-/// `axes` int64 indices of one shape. The updates have that shape and then the other axes' sizes.
+/// The first input with updates written or combined, in order. Then come the updates, and for each
+/// of `axes` int64 indices of one shape. The updates have that shape and then the other axes'
+/// sizes.
 struct Scatter {
   static constexpr const char* name = "scatter";
   Ints axes;
-  bool adds = false;
+  /// add, multiply, maximum or minimum; nothing to overwrite.
+  std::optional<Opcode> combines = {};
   /// The output is the first input itself. This is never recorded.
   bool in_place = false;
 
   Types results(Layouts inputs) const { return {{inputs[0]->dtype, inputs[0]->shape}}; }
   Ints key() const {
     Ints all = axes;
-    all.append(Ints{adds, in_place});
+    all.append(Ints{combines ? static_cast<int64_t>(*combines) : -1, in_place});
     return all;
   }
 };

@@ -8,6 +8,7 @@
 #include <hwy/contrib/math/math-inl.h>
 
 #include "kernels/block_loop-inl.h"
+#include "kernels/erfc_fit.h"
 #include "kernels/families.h"
 #include "kernels/float_math-inl.h"
 #include "kernels/scalar_math.h"
@@ -54,25 +55,11 @@ struct Turns {
 
 template <class V>
 HWY_INLINE V erfc(V x) {
-  // (1 + 2x) exp(x^2) erfc(x) is nearly flat in t, from 0 up to where erfc(x) underflows.
-  const V size = at_most(hn::Abs(x), splat(x, is_single<V> ? 10.3 : 27.3));
-  const V pivot = splat(x, is_single<V> ? 2 : 4);
-  const V t = hn::Div(hn::Sub(size, pivot), hn::Add(size, pivot));
-  V flat;
-  if constexpr (is_single<V>) {
-    flat = polynomial(t, 1.27697839, -0.0927639169, -0.166031297, 0.164053647, -0.0542057217,
-                      -0.00804796596, 0.00863949147, 0.0012824425, -0.00125137481, -0.000373059068,
-                      2.16677893e-05);
-  } else {
-    flat = polynomial(t, 1.2329951186255526, -0.13962111684056286, 0.015379652102621091,
-                      0.0680970542547336, -0.10103906603637362, 0.09373283499690535,
-                      -0.0663303658110103, 0.03716751556105671, -0.016197734065502876,
-                      0.005031969765051122, -0.0007577732963739462, -0.00019925553476007838,
-                      0.0001506220523230599, -2.4403160497192634e-05, -1.1224293594679385e-05,
-                      5.718067004785881e-06, 3.006053020270926e-07, -8.356886054802244e-07,
-                      6.326381936013845e-08, 1.1597564919712835e-07, -7.796210935750394e-09,
-                      -1.3952812123042382e-08, -1.907388627007971e-09);
-  }
+  using Fit = ErfcFit<hn::TFromV<V>>;
+  const V size = at_most(hn::Abs(x), splat(x, Fit::underflow));
+  const V pivot = splat(x, Fit::pivot);
+  V flat = series<Fit::term, 0, Fit::terms.size() - 1>(
+      hn::Div(hn::Sub(size, pivot), hn::Add(size, pivot)));
   const V square = hn::Mul(size, size);
   flat = hn::MulAdd(flat, hn::NegMulAdd(size, size, square), flat);  // what the square lost
   const V tail =

@@ -1,6 +1,8 @@
 // Loops that work along a whole line of elements, for the routines.
 #pragma once
 
+#include <optional>
+
 #include "kernels/blocks.h"
 
 namespace plait::kernels {
@@ -33,10 +35,10 @@ using CompressKernel = void (*)(std::byte* result, int64_t room, const std::byte
 /// For elements of this many bytes, or 0 for positions.
 CompressKernel compress_kernel(int64_t width);
 
-/// Writes or adds the updates, which lie `stride` bytes apart, at these offsets into `target`.
+/// Writes or combines the updates, which lie `stride` bytes apart, at these offsets into `target`.
 using ScatterKernel = void (*)(std::byte* target, const int64_t* offsets, const std::byte* updates,
                                int64_t stride, int64_t count);
-/// Only integers and register types can be added.
-ScatterKernel scatter_kernel(DType dtype, bool adds);
+/// Only register types can be combined.
+ScatterKernel scatter_kernel(DType dtype, std::optional<Opcode> combines);
 
 }  // namespace plait::kernels

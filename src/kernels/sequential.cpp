@@ -45,25 +45,37 @@ BlockKernel accumulate_for(DType dtype) {
   }
 }
 
-template <class T, bool adds>
+template <class T, auto combine>
 void scatter(std::byte* target, const int64_t* offsets, const std::byte* updates, int64_t stride,
              int64_t count) {
   for (int64_t i = 0; i < count; ++i, updates += stride) {
     T& place = *reinterpret_cast<T*>(target + offsets[i]);
-    const T update = *reinterpret_cast<const T*>(updates);
-    place = adds ? place + update : update;
+    place = combine(place, *reinterpret_cast<const T*>(updates));
   }
 }
 
-template <bool adds>
-ScatterKernel scatter_by_width(int64_t width) {
+ScatterKernel overwrite_kernel(int64_t width) {
+  constexpr auto second = [](auto /*old*/, auto update) { return update; };
   switch (width) {
-    case 1: return scatter<std::uint8_t, adds>;
-    case 2: return scatter<std::uint16_t, adds>;
-    case 4: return scatter<std::uint32_t, adds>;
-    case 8: return scatter<uint64_t, adds>;
-    default: return scatter<std::complex<double>, adds>;
+    case 1: return scatter<std::uint8_t, second>;
+    case 2: return scatter<std::uint16_t, second>;
+    case 4: return scatter<std::uint32_t, second>;
+    case 8: return scatter<uint64_t, second>;
+    default: return scatter<std::complex<double>, second>;
   }
+}
+
+/// `Wrapping` is T, but unsigned for integers.
+template <class T, class Wrapping = T>
+ScatterKernel combine_kernel(Opcode opcode) {
+  if constexpr (!Complex<T>) {
+    constexpr auto greatest = [](T a, T b) { return a > b || a != a ? a : b; };
+    constexpr auto least = [](T a, T b) { return a < b || a != a ? a : b; };
+    if (opcode == Opcode::maximum) return scatter<T, greatest>;
+    if (opcode == Opcode::minimum) return scatter<T, least>;
+  }
+  return opcode == Opcode::add ? scatter<Wrapping, std::plus<>{}>
+                               : scatter<Wrapping, std::multiplies<>{}>;
 }
 
 }  // namespace
@@ -73,13 +85,16 @@ BlockKernel accumulate_kernel(Opcode opcode, DType dtype) {
                                : accumulate_for<std::multiplies<>>(dtype);
 }
 
-ScatterKernel scatter_kernel(DType dtype, bool adds) {
-  if (!adds) return scatter_by_width<false>(itemsize(dtype));
+ScatterKernel scatter_kernel(DType dtype, std::optional<Opcode> combines) {
+  if (!combines) return overwrite_kernel(itemsize(dtype));
   switch (dtype) {
-    case float32: return scatter<float, true>;
-    case float64: return scatter<double, true>;
-    case complex64: return scatter<std::complex<float>, true>;
-    default: return scatter_by_width<true>(itemsize(dtype));
+    case int32: return combine_kernel<std::int32_t, std::uint32_t>(*combines);
+    case int64: return combine_kernel<int64_t, uint64_t>(*combines);
+    case uint64: return combine_kernel<uint64_t>(*combines);
+    case float32: return combine_kernel<float>(*combines);
+    case float64: return combine_kernel<double>(*combines);
+    case complex64: return combine_kernel<std::complex<float>>(*combines);
+    default: return combine_kernel<std::complex<double>>(*combines);
   }
 }
 

@@ -1,12 +1,11 @@
-// Making a Model from a function, or from an ONNX file, which is read as one.
+// Making a Model from a function.
 #include <set>
 
 #include "base/fail.h"
-#include "base/file.h"
 #include "base/thread_pool.h"
 #include "compiler/passes/passes.h"
 #include "model/state.h"
-#include "onnx/import.h"
+#include "shape/symbols.h"
 #include "tensor/recording.h"
 
 namespace plait {
@@ -30,13 +29,10 @@ void require_plain_sizes(const Spec& spec) {
     fail(ErrorKind::value,
          "compile: each size of an input must be a number or one name, but got {}", spec.shape);
   }
+  if (spec.any_shape || spec.is_sequence || spec.is_optional)
+    fail(ErrorKind::unsupported,
+         "compile: each input must be one tensor of a known rank, but got {}", to_string(spec));
   if (is_static(spec.shape)) byte_count(spec.dtype, spec.shape);
-}
-
-Model import_model(std::string_view bytes, const std::filesystem::path* file,
-                   const ModelOptions& options) {
-  const onnx::Imported imported = onnx::read_model(bytes, file);
-  return compile(imported.function, imported.inputs, options);
 }
 
 }  // namespace
@@ -73,15 +69,6 @@ Model compile(const TensorFunction& function, const std::vector<Spec>& specs,
   compiler::remove_dead_code(graph);
   state->graph = std::make_shared<const ir::Graph>(std::move(graph));
   return Model(std::move(state));
-}
-
-Model load_model(const std::filesystem::path& path, const ModelOptions& options) {
-  return naming_file(path, [&] { return import_model(bytes_of(read_file(path)), &path, options); });
-}
-
-Model load_model(std::span<const std::byte> bytes, const ModelOptions& options) {
-  return import_model({reinterpret_cast<const char*>(bytes.data()), bytes.size()}, nullptr,
-                      options);
 }
 
 }  // namespace plait

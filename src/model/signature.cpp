@@ -11,6 +11,8 @@ std::string describe(const std::vector<Spec>& specs) {
   return specs.empty() ? "none" : join(specs, [](const Spec& spec) { return to_string(spec); });
 }
 
+}  // namespace
+
 void bind_input(const Spec& spec, const Tensor& input, Bindings& sizes) {
   if (!input.defined()) fail(ErrorKind::value, "input {} is an empty handle", quote(spec.name));
   if (input.dtype() != spec.dtype) {
@@ -21,6 +23,7 @@ void bind_input(const Spec& spec, const Tensor& input, Bindings& sizes) {
     fail(ErrorKind::value, "input {} must have shape {}, but has shape {}{}", quote(spec.name),
          spec.shape, input.shape(), because);
   };
+  if (spec.any_shape) return;
   if (input.ndim() != spec.shape.size()) refuse("");
   for (size_t axis = 0; axis < spec.shape.size(); ++axis) {
     const Size declared = spec.shape[axis];
@@ -37,11 +40,10 @@ void bind_input(const Spec& spec, const Tensor& input, Bindings& sizes) {
   }
 }
 
-}  // namespace
-
 std::string to_string(const Spec& spec) {
-  return fmt::format("{}{}{}", spec.name.empty() ? "" : quote(spec.name) + ": ", spec.dtype,
-                     spec.shape);
+  return fmt::format("{}{}{}{}{}", spec.name.empty() ? "" : quote(spec.name) + ": ",
+                     spec.is_optional ? "optional " : "", spec.is_sequence ? "sequence of " : "",
+                     spec.dtype, spec.any_shape ? "[...]" : to_string(spec.shape));
 }
 
 void order_by_name(const char* role, const std::vector<Spec>& specs, const NamedTensors& given,
@@ -50,13 +52,7 @@ void order_by_name(const char* role, const std::vector<Spec>& specs, const Named
   size_t index = 0;
   for (const auto& [name, tensor] : given) {
     // Callers mostly keep the model's own order.
-    if (index >= specs.size() || specs[index].name != name) {
-      index = static_cast<size_t>(std::ranges::find(specs, name, &Spec::name) - specs.begin());
-    }
-    if (index == specs.size()) {
-      fail(ErrorKind::value, "the model has no {} named {}. Its {}s are {}", role, quote(name),
-           role, describe(specs));
-    }
+    if (index >= specs.size() || specs[index].name != name) index = position_of(role, specs, name);
     if (ordered[index] != nullptr)
       fail(ErrorKind::value, "{} {} is given twice", role, quote(name));
     ordered[index++] = &tensor;
@@ -66,6 +62,35 @@ void order_by_name(const char* role, const std::vector<Spec>& specs, const Named
     fail(ErrorKind::value, "{} {} is missing. The model's {}s are {}", role, quote(specs[i].name),
          role, describe(specs));
   }
+}
+
+void require_sizes_of(const std::vector<Spec>& specs, const Model::NamedSizes& values) {
+  const Shape symbols = named_sizes(specs);
+  for (const auto& [name, value] : values) {
+    if (!contains(symbols, name)) {
+      fail(ErrorKind::value, "the model has no size named {}. Its named sizes are {}", quote(name),
+           symbols);
+    }
+    if (value < 0)
+      fail(ErrorKind::value, "the size {} must not be negative, but is {}", quote(name), value);
+  }
+}
+
+Shape named_sizes(const std::vector<Spec>& specs) {
+  Shape symbols;
+  for (const Spec& spec : specs) {
+    for (const Size size : spec.shape) collect_symbols(size, symbols);
+  }
+  return symbols;
+}
+
+size_t position_of(const char* role, const std::vector<Spec>& specs, std::string_view name) {
+  const auto found = std::ranges::find(specs, name, &Spec::name);
+  if (found == specs.end()) {
+    fail(ErrorKind::value, "the model has no {} named {}. Its {}s are {}", role, quote(name), role,
+         describe(specs));
+  }
+  return static_cast<size_t>(found - specs.begin());
 }
 
 Bindings bind_inputs(const std::vector<Spec>& specs, std::span<const Tensor* const> inputs) {

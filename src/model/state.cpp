@@ -17,6 +17,11 @@ const compiler::Executable& Model::State::executable() {
   return *executable_;
 }
 
+std::unique_ptr<compiler::Executable> Model::State::executable_for(ir::Graph variant) {
+  return std::make_unique<compiler::Executable>(
+      std::make_shared<const ir::Graph>(std::move(variant)), shared_);
+}
+
 std::unique_ptr<RunMemory> Model::State::borrow_memory() {
   const std::lock_guard lock(idle_mutex_);
   if (idle_memory_.empty()) return std::make_unique<RunMemory>();
@@ -26,7 +31,7 @@ std::unique_ptr<RunMemory> Model::State::borrow_memory() {
 }
 
 void Model::State::give_back(std::unique_ptr<RunMemory> memory) {
-  memory->outputs.clear();
+  memory->frame.clear();
   const std::lock_guard lock(idle_mutex_);
   idle_memory_.push_back(std::move(memory));
 }

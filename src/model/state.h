@@ -10,23 +10,34 @@
 
 namespace plait {
 
+class Forms;
+namespace onnx {
+class Import;
+}
+
 /// One run's memory. A Model lends them out, so any number of threads can run it at once.
 struct RunMemory {
   compiler::Workspace workspace;
   std::vector<const Tensor*> tensors;
   std::vector<const Array*> inputs;
-  std::vector<Array> outputs;
+  compiler::Frame frame;
 };
 
 struct Model::State {
-  /// As recorded, with no rewrites: the form that is inlined.
+  /// As recorded, with no rewrites: the form that is inlined and saved. Null if there are `forms`.
   std::shared_ptr<const ir::Graph> graph;
   std::vector<Spec> inputs;
   std::vector<Spec> outputs;
   ModelOptions options;
+  /// Null unless it was loaded.
+  std::shared_ptr<const onnx::Import> import;
+  std::shared_ptr<Forms> forms;
 
   /// Made on first use.
   const compiler::Executable& executable();
+
+  /// For a variant of that one's graph. The two share their packed weights.
+  std::unique_ptr<compiler::Executable> executable_for(ir::Graph variant);
 
   std::unique_ptr<RunMemory> borrow_memory();
   void give_back(std::unique_ptr<RunMemory> memory);

@@ -1,20 +1,45 @@
-// An ONNX model as a function over tensors, written with the public ops as any user could.
+// An ONNX model, or a part of one, as a function over tensors.
 #pragma once
 
-#include <plait/model.h>
-
-#include <filesystem>
-#include <string_view>
+#include "onnx/scope.h"
 
 namespace plait::onnx {
 
-struct Imported {
+/// Which part of a model is taken, and what is fixed in it.
+struct Edits {
+  /// Inner values that become inputs.
   std::vector<Spec> inputs;
-  /// It reads the model's bytes, which must still be there.
-  TensorFunction function;
+  /// Empty for the model's own.
+  std::vector<std::string> outputs;
+  Model::NamedSizes sizes;
+  /// Frozen values for inputs.
+  NamedTensors values;
 };
 
-/// `file` is where the bytes came from, beside which any external weights lie; or null.
-Imported read_model(std::string_view bytes, const std::filesystem::path* file);
+/// The name of one tensor of a sequence, such as "boxes[2]".
+std::string item_name(const std::string& sequence, size_t index);
+
+class Import {
+ public:
+  /// An error names every op that the part needs and Plait lacks.
+  Import(std::shared_ptr<const Source> source, Edits edits);
+
+  const std::shared_ptr<const Source>& source() const { return source_; }
+  const Edits& edits() const { return edits_; }
+  const Part& part() const { return part_; }
+  const std::vector<Spec>& inputs() const { return inputs_; }
+
+  /// Applies the nodes to a value for each of `inputs()`, or throws a Question. A sequence among
+  /// the results is given tensor by tensor, and an optional with nothing in it is left out.
+  NamedTensors record(const Values& inputs, std::span<const Tensor> answers) const;
+
+ private:
+  void list_inputs(bool is_cut);
+
+  std::shared_ptr<const Source> source_;
+  Edits edits_;
+  Part part_;
+  std::vector<Spec> inputs_;
+};
 
 }  // namespace plait::onnx

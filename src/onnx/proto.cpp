@@ -5,11 +5,7 @@
 #include <cstring>
 
 #include "base/fail.h"
-
-// A field of the wrong wire type is bad input, not a bug.
-#define protozero_assert(condition) ((condition) ? void() : throw protozero::exception())
-#include <protozero/exception.hpp>
-#include <protozero/pbf_reader.hpp>
+#include "onnx/protobuf.h"
 
 namespace plait::onnx {
 namespace {
@@ -45,8 +41,8 @@ std::string_view standard_as_empty(std::string_view domain) {
   return domain == "ai.onnx" ? "" : domain;
 }
 
-std::pair<std::string_view, std::string_view> parse_entry(Reader reader) {
-  std::pair<std::string_view, std::string_view> entry;
+std::pair<std::string, std::string> parse_entry(Reader reader) {
+  std::pair<std::string, std::string> entry;
   while (reader.next()) (reader.tag() == 1 ? entry.first : entry.second) = text(reader);
   return entry;
 }
@@ -70,6 +66,7 @@ TensorProto parse_tensor(Reader reader) {
         tensor.typed_as_integers = true;
         read_integers(reader, [&](std::int64_t value) { append_bytes(typed, value); });
         break;
+      case 6: tensor.string_data.push_back(text(reader)); break;
       case 8: tensor.name = text(reader); break;
       case 9: tensor.raw_data = text(reader); break;
       case 13: tensor.external_data.push_back(parse_entry(reader.get_message())); break;
@@ -80,11 +77,28 @@ TensorProto parse_tensor(Reader reader) {
   return tensor;
 }
 
+TensorProto parse_sparse_tensor(Reader reader) {
+  TensorProto values;
+  auto indices = std::make_unique<TensorProto>();
+  Ints dims;
+  while (reader.next()) {
+    switch (reader.tag()) {
+      case 1: values = parse_tensor(reader.get_message()); break;
+      case 2: *indices = parse_tensor(reader.get_message()); break;
+      case 3: read_integers(reader, [&](std::int64_t size) { dims.push_back(size); }); break;
+      default: reader.skip();
+    }
+  }
+  values.indices = std::move(indices);
+  values.dense_dims = dims;
+  return values;
+}
+
 GraphProto parse_graph(Reader reader, int depth);
 
-AttributeProto parse_attribute(Reader reader, int depth) {
+AttributeProto parse_attribute(std::string_view bytes, int depth) {
   AttributeProto attribute;
-  while (reader.next()) {
+  for (Reader reader(bytes.data(), bytes.size()); reader.next();) {
     switch (reader.tag()) {
       case 1: attribute.name = text(reader); break;
       case 2: attribute.f = reader.get_float(); break;
@@ -106,26 +120,38 @@ AttributeProto parse_attribute(Reader reader, int depth) {
       case 8:
         read_integers(reader, [&](std::int64_t value) { attribute.ints.push_back(value); });
         break;
+      case 9: attribute.strings.emplace_back(text(reader)); break;
       case 20: attribute.type = reader.get_enum(); break;
+      case 21: attribute.reference = text(reader); break;
+      case 22:
+        attribute.t = std::make_unique<TensorProto>(parse_sparse_tensor(reader.get_message()));
+        break;
       default: reader.skip();
     }
   }
+  if (attribute.type == AttributeProto::sparse_tensor) attribute.type = AttributeProto::tensor;
+  if (!attribute.t && !attribute.g) attribute.wire = bytes;
   return attribute;
 }
 
 NodeProto parse_node(Reader reader, int depth) {
   NodeProto node;
+  std::string_view op_type;
+  std::string_view domain;
+  std::string_view overload;
   while (reader.next()) {
     switch (reader.tag()) {
-      case 1: node.inputs.push_back(text(reader)); break;
-      case 2: node.outputs.push_back(text(reader)); break;
+      case 1: node.inputs.emplace_back(text(reader)); break;
+      case 2: node.outputs.emplace_back(text(reader)); break;
       case 3: node.name = text(reader); break;
-      case 4: node.op_type = text(reader); break;
-      case 5: node.attributes.push_back(parse_attribute(reader.get_message(), depth)); break;
-      case 7: node.domain = standard_as_empty(text(reader)); break;
+      case 4: op_type = text(reader); break;
+      case 5: node.attributes.push_back(parse_attribute(text(reader), depth)); break;
+      case 7: domain = text(reader); break;
+      case 8: overload = text(reader); break;
       default: reader.skip();
     }
   }
+  node.op = full_op_name(domain, op_type, overload);
   return node;
 }
 
@@ -144,12 +170,27 @@ std::vector<ValueInfoProto::Dimension> parse_shape(Reader reader) {
   return shape;
 }
 
+/// Of the types that nest, it reads a sequence of tensors, and an optional one of either.
 void parse_type(Reader reader, ValueInfoProto& value) {
-  while (reader.next(1)) {
-    value.is_tensor = true;
+  constexpr int tensor = 1;
+  constexpr int sequence = 4;
+  constexpr int optional = 9;
+  while (reader.next()) {
+    const auto kind = static_cast<int>(reader.tag());
+    const bool may_nest =
+        !value.is_sequence && (kind == sequence || (kind == optional && !value.is_optional));
+    if (kind != tensor && !may_nest) {
+      reader.skip();
+      continue;
+    }
+    value.is_sequence = value.is_sequence || kind == sequence;
+    value.is_optional = value.is_optional || kind == optional;
     for (Reader field = reader.get_message(); field.next();) {
       switch (field.tag()) {
-        case 1: value.elem_type = field.get_int32(); break;
+        case 1:
+          may_nest ? parse_type(field.get_message(), value)
+                   : void(value.elem_type = field.get_int32());
+          break;
         case 2: value.shape = parse_shape(field.get_message()); break;
         default: field.skip();
       }
@@ -179,14 +220,15 @@ GraphProto parse_graph(Reader reader, int depth) {
       case 5: graph.initializers.push_back(parse_tensor(reader.get_message())); break;
       case 11: graph.inputs.push_back(parse_value_info(reader.get_message())); break;
       case 12: graph.outputs.push_back(parse_value_info(reader.get_message())); break;
-      case 15: graph.has_sparse_initializers = true; [[fallthrough]];
+      case 13: graph.value_info.push_back(parse_value_info(reader.get_message())); break;
+      case 15: graph.initializers.push_back(parse_sparse_tensor(reader.get_message())); break;
       default: reader.skip();
     }
   }
   return graph;
 }
 
-void parse_opset(Reader reader, ModelProto& model) {
+void parse_opset(Reader reader, Opsets& opsets) {
   std::string_view domain;
   std::int64_t version = 0;
   while (reader.next()) {
@@ -196,10 +238,38 @@ void parse_opset(Reader reader, ModelProto& model) {
       default: reader.skip();
     }
   }
-  if (standard_as_empty(domain).empty()) model.opset = version;
+  opsets[std::string(standard_as_empty(domain))] = version;
+}
+
+void parse_function(Reader reader, ModelProto& model) {
+  FunctionProto function;
+  std::string_view name;
+  std::string_view domain;
+  std::string_view overload;
+  while (reader.next()) {
+    switch (reader.tag()) {
+      case 1: name = text(reader); break;
+      case 4: function.body.inputs.emplace_back().name = text(reader); break;
+      case 5: function.body.outputs.emplace_back().name = text(reader); break;
+      case 7: function.body.nodes.push_back(parse_node(reader.get_message(), 0)); break;
+      case 9: parse_opset(reader.get_message(), function.opsets); break;
+      case 10: domain = text(reader); break;
+      case 11: function.defaults.push_back(parse_attribute(text(reader), 0)); break;
+      case 13: overload = text(reader); break;
+      default: reader.skip();
+    }
+  }
+  model.functions[full_op_name(domain, name, overload)] = std::move(function);
 }
 
 }  // namespace
+
+std::string full_op_name(std::string_view domain, std::string_view op_type,
+                         std::string_view overload) {
+  std::string name(standard_as_empty(domain));
+  name.append(name.empty() ? "" : ".").append(op_type);
+  return overload.empty() ? name : name.append(":").append(overload);
+}
 
 ModelProto parse_model(std::string_view bytes) {
   if (bytes.empty()) fail(ErrorKind::value, "not an ONNX model: it is empty");
@@ -218,8 +288,11 @@ ModelProto parse_model(std::string_view bytes) {
       has_opsets = has_opsets || reader.tag() == 8;
       has_graph = has_graph || reader.tag() == 7;
       switch (reader.tag()) {
+        case 2: model.producer.insert(0, text(reader)); break;
+        case 3: model.producer.append(" ").append(text(reader)); break;
         case 7: model.graph = parse_graph(reader.get_message(), 0); break;
-        case 8: parse_opset(reader.get_message(), model); break;
+        case 8: parse_opset(reader.get_message(), model.opsets); break;
+        case 25: parse_function(reader.get_message(), model); break;
         default: reader.skip();
       }
     }

@@ -1,11 +1,12 @@
-// The parts of onnx.proto that Plait reads. Text and tensor data point into the file's bytes.
+// The parts of onnx.proto that Plait reads.
 #pragma once
 
-#include <plait/size.h>
+#include <plait/tensor.h>
 
+#include <map>
 #include <memory>
 #include <optional>
-#include <string_view>
+#include <string>
 #include <vector>
 
 namespace plait::onnx {
@@ -13,48 +14,73 @@ namespace plait::onnx {
 struct GraphProto;
 
 struct TensorProto {
-  std::string_view name;
+  std::string name;
   int data_type = 0;
   Ints dims;
+  /// It points into the file's bytes, as `string_data` does.
   std::optional<std::string_view> raw_data;
+  std::vector<std::string_view> string_data;
   /// The typed fields, in their little-endian bytes. Integers of any type take eight each.
   std::string typed_data;
   bool typed_as_integers = false;
   bool is_external = false;
-  std::vector<std::pair<std::string_view, std::string_view>> external_data;
+  std::vector<std::pair<std::string, std::string>> external_data;
+  /// For a sparse tensor: where its values go, in a tensor of these sizes.
+  std::unique_ptr<TensorProto> indices;
+  Ints dense_dims;
+
+  /// What `load_tensors` makes of all that.
+  Tensor value;
 };
 
 struct AttributeProto {
-  enum Type { real = 1, integer = 2, text = 3, tensor = 4, graph = 5, reals = 6, integers = 7 };
+  enum Type {
+    real = 1,
+    integer = 2,
+    text = 3,
+    tensor = 4,
+    graph = 5,
+    reals = 6,
+    integers = 7,
+    texts = 8,
+    sparse_tensor = 11,
+  };
 
-  std::string_view name;
+  std::string name;
+  /// Within a function: the attribute of the call that stands for this one.
+  std::string reference;
   int type = 0;
   float f = 0;
   std::int64_t i = 0;
-  std::string_view s;
+  std::string s;
   std::unique_ptr<TensorProto> t;
   std::unique_ptr<GraphProto> g;
   std::vector<float> floats;
   std::vector<std::int64_t> ints;
+  std::vector<std::string> strings;
+  /// As it stood in the file, unless it holds a tensor or a graph.
+  std::string wire;
 };
 
 struct NodeProto {
-  std::string_view name;
-  std::string_view op_type;
-  std::string_view domain;  ///< empty for ai.onnx
-  std::vector<std::string_view> inputs;
-  std::vector<std::string_view> outputs;
+  std::string name;
+  /// After its domain and a dot, unless that is ai.onnx, and before a colon and any overload.
+  std::string op;
+  std::vector<std::string> inputs;
+  std::vector<std::string> outputs;
   std::vector<AttributeProto> attributes;
 };
 
 struct ValueInfoProto {
   struct Dimension {
     std::int64_t value = -1;
-    std::string_view param;
+    std::string param;
   };
 
-  std::string_view name;
-  bool is_tensor = false;
+  std::string name;
+  bool is_optional = false;
+  bool is_sequence = false;
+  /// 0 unless it is a tensor, or a sequence of them.
   int elem_type = 0;
   std::optional<std::vector<Dimension>> shape;
 };
@@ -62,16 +88,31 @@ struct ValueInfoProto {
 struct GraphProto {
   std::vector<NodeProto> nodes;
   std::vector<TensorProto> initializers;
-  bool has_sparse_initializers = false;
   std::vector<ValueInfoProto> inputs;
   std::vector<ValueInfoProto> outputs;
+  std::vector<ValueInfoProto> value_info;
+};
+
+/// Versions by domain. That of ai.onnx has the empty name.
+using Opsets = std::map<std::string, std::int64_t>;
+
+struct FunctionProto {
+  Opsets opsets;
+  GraphProto body;
+  std::vector<AttributeProto> defaults;
 };
 
 struct ModelProto {
-  /// Of the ai.onnx domain, if the model imports it.
-  std::optional<std::int64_t> opset;
+  std::string producer;
+  Opsets opsets;
   GraphProto graph;
+  /// By the `op` of the nodes that call them.
+  std::map<std::string, FunctionProto, std::less<>> functions;
 };
+
+/// A NodeProto's `op`.
+std::string full_op_name(std::string_view domain, std::string_view op_type,
+                         std::string_view overload = {});
 
 /// Bytes that are cut short, or are no ONNX model, are an error that says which.
 ModelProto parse_model(std::string_view bytes);

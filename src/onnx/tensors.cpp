@@ -7,19 +7,44 @@
 #include <cstring>
 
 #include "base/file.h"
+#include "base/storage_types.h"
 
 namespace plait::onnx {
 namespace {
 
 namespace fs = std::filesystem;
 
-/// By TensorProto.DataType.
-constexpr std::array<std::string_view, 29> type_names = {
-    "undefined",      "float32",    "uint8",          "int8",       "uint16",    "int16",
-    "int32",          "int64",      "string",         "bool",       "float16",   "float64",
-    "uint32",         "uint64",     "complex64",      "complex128", "bfloat16",  "float8e4m3fn",
-    "float8e4m3fnuz", "float8e5m2", "float8e5m2fnuz", "uint4",      "int4",      "float4e2m1",
-    "float8e8m0",     "uint2",      "int2",           "float6e2m3", "float6e3m2"};
+/// By TensorProto.DataType, which starts at 1.
+constexpr std::array onnx_types = {float32,       uint8,
+                                   int8,          uint16,
+                                   int16,         int32,
+                                   int64,         string,
+                                   bool_,         float16,
+                                   float64,       uint32,
+                                   uint64,        complex64,
+                                   complex128,    bfloat16,
+                                   float8_e4m3fn, float8_e4m3fnuz,
+                                   float8_e5m2,   float8_e5m2fnuz,
+                                   uint4,         int4,
+                                   float4_e2m1fn, float8_e8m0fnu,
+                                   uint2,         int2,
+                                   float6_e2m3fn, float6_e3m2fn};
+
+bool is_sub_byte(DType dtype) { return is_storage(dtype) && stored_bits(dtype) < 8; }
+
+/// One element to a byte, from a stream of bits.
+Array unpacked_bits(const Array& packed, const Layout& type) {
+  const int bits = stored_bits(type.dtype);
+  const Array array = allocate(type.dtype, type.shape);
+  const auto byte_at = [&](int64_t i) {
+    return i < packed.shape[0] ? std::to_integer<int>(packed.data[i]) : 0;
+  };
+  for (int64_t i = 0, count = element_count(type.shape); i < count; ++i) {
+    const int pair = byte_at(i * bits / 8) | byte_at(i * bits / 8 + 1) << 8;
+    array.data[i] = static_cast<std::byte>(pair >> i * bits % 8 & ((1 << bits) - 1));
+  }
+  return array;
+}
 
 void require_bytes(int64_t needed, int64_t held, const Layout& type) {
   if (needed != held) {
@@ -84,30 +109,90 @@ Array read_internal(const TensorProto& proto, const Layout& type) {
   return array;
 }
 
+Tensor read_dense(const TensorProto& proto, const fs::path* model_file) {
+  const Layout type{dtype_from_code(proto.data_type), proto.dims, {}};
+  detail::require_valid("its shape", type.shape);
+  if (type.dtype == string)
+    return reshape(
+        asarray(std::vector<std::string>(proto.string_data.begin(), proto.string_data.end())),
+        type.shape);
+  // Six bits are packed only in raw data.
+  const bool is_packed =
+      is_sub_byte(type.dtype) && (stored_bits(type.dtype) != 6 || !proto.typed_as_integers);
+  const Layout stored =
+      is_packed ? Layout{uint8, {(element_count(type.shape) * stored_bits(type.dtype) + 7) / 8}, {}}
+                : type;
+  const Array array =
+      proto.is_external ? read_external(proto, stored, model_file) : read_internal(proto, stored);
+  if (type.dtype == bool_) {
+    for (std::byte& value : std::span(array.data, element_count(type.shape)))
+      value = std::min(value, std::byte{1});
+  }
+  return Tensor(is_packed ? unpacked_bits(array, type) : array);
+}
+
+void load_tensor(TensorProto& proto, const fs::path* model_file) {
+  try {
+    Tensor value = read_dense(proto, model_file);
+    if (proto.indices) {
+      const Tensor places = read_dense(*proto.indices, model_file);
+      const Tensor dense = zeros(proto.dense_dims, value.dtype());
+      const std::vector<Tensor> lists =
+          places.ndim() == 2 ? unstack(places, 1) : std::vector{places};
+      assign(places.ndim() == 2 ? dense : flatten(dense),
+             std::vector<Index>(lists.begin(), lists.end()), value);
+      value = dense;
+    }
+    TensorProto loaded;  // without the views of the file
+    loaded.name = proto.name;
+    loaded.value = Tensor(frozen(value.array()));
+    proto = std::move(loaded);
+  } catch (const Error& error) {
+    fail(error.kind(), "tensor {}: {}", quote(proto.name), error.what());
+  }
+}
+
+void load_graph_tensors(GraphProto& graph, const fs::path* model_file);
+
+void load_attribute_tensors(std::vector<AttributeProto>& attributes, const fs::path* model_file) {
+  for (AttributeProto& attribute : attributes) {
+    if (attribute.t) load_tensor(*attribute.t, model_file);
+    if (attribute.g) load_graph_tensors(*attribute.g, model_file);
+  }
+}
+
+void load_graph_tensors(GraphProto& graph, const fs::path* model_file) {
+  for (TensorProto& tensor : graph.initializers) load_tensor(tensor, model_file);
+  for (NodeProto& node : graph.nodes) load_attribute_tensors(node.attributes, model_file);
+}
+
 }  // namespace
 
 DType dtype_from_code(int64_t code) {
-  const bool is_known = code >= 0 && code < std::ssize(type_names);
-  const std::string name = is_known ? std::string(type_names[code]) : std::to_string(code);
-  for (const DType dtype : all_dtypes) {
-    if (to_string(dtype) == name && is_among(dtype, truths_and_reals)) return dtype;
-  }
-  fail(ErrorKind::unsupported, "the element type {} is not supported", name);
+  if (code < 1 || code > std::ssize(onnx_types))
+    fail(ErrorKind::unsupported, "the element type {} is not supported", code);
+  return onnx_types[code - 1];
 }
 
-Tensor read_tensor(const TensorProto& proto, const fs::path* model_file) {
-  try {
-    const Layout type{dtype_from_code(proto.data_type), proto.dims, {}};
-    detail::require_valid("its shape", type.shape);
-    const Array array =
-        proto.is_external ? read_external(proto, type, model_file) : read_internal(proto, type);
-    if (type.dtype == bool_) {
-      for (std::byte& value : std::span(array.data, element_count(type.shape)))
-        value = std::min(value, std::byte{1});
-    }
-    return Tensor(frozen(array));
-  } catch (const Error& error) {
-    fail(error.kind(), "tensor {}: {}", quote(proto.name), error.what());
+int code_of(DType dtype) {
+  return static_cast<int>(std::ranges::find(onnx_types, dtype) - onnx_types.begin()) + 1;
+}
+
+Array raw_data_of(const Tensor& x) {
+  const Array dense = ascontiguousarray(x).array();
+  if (!is_sub_byte(x.dtype())) return dense;
+  const int bits = stored_bits(x.dtype());
+  const Array packed = zeros({(x.size() * bits + 7) / 8}, uint8).array();
+  for (int64_t bit = 0; bit < x.size() * bits; ++bit)
+    packed.data[bit / 8] |= (dense.data[bit / bits] >> bit % bits & std::byte{1}) << bit % 8;
+  return packed;
+}
+
+void load_tensors(ModelProto& model, const fs::path* model_file) {
+  load_graph_tensors(model.graph, model_file);
+  for (auto& [name, function] : model.functions) {
+    load_graph_tensors(function.body, model_file);
+    load_attribute_tensors(function.defaults, model_file);
   }
 }
 

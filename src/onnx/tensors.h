@@ -1,7 +1,5 @@
-// ONNX's element types and stored tensors.
+// Tensors as ONNX stores them.
 #pragma once
-
-#include <plait/tensor.h>
 
 #include <filesystem>
 
@@ -9,9 +7,15 @@
 
 namespace plait::onnx {
 
+/// From and to TensorProto.DataType.
 DType dtype_from_code(std::int64_t code);
+int code_of(DType dtype);
 
-/// A frozen copy of the elements. External data lies beside `model_file`, which may be null.
-Tensor read_tensor(const TensorProto& proto, const std::filesystem::path* model_file);
+/// Gives each tensor its `value`, after which the model no longer needs its file. External data is
+/// beside `model_file`, which is null for a model that came as bytes.
+void load_tensors(ModelProto& model, const std::filesystem::path* model_file);
+
+/// A row-major array whose bytes are the tensor's raw data. Not for strings.
+detail::Array raw_data_of(const Tensor& x);
 
 }  // namespace plait::onnx

@@ -23,7 +23,7 @@ Tensor gather_at(const Tensor& x, const IndexLists& lists, std::size_t place);
 
 /// `x` with the updates, which broadcast to the indices' shape followed by the other axes.
 Tensor scatter_at(const char* op, const Tensor& x, const IndexLists& lists, const Operand& updates,
-                  bool adds = false);
+                  std::optional<Opcode> combines = {});
 /// The same in place.
 void scatter_into(const char* op, const Tensor& x, const IndexLists& lists, const Operand& updates);
 

@@ -4,6 +4,8 @@
 #include <plait/creation.h>
 #include <plait/operators.h>
 
+#include <algorithm>
+
 #include "base/fail.h"
 #include "tensor/recording.h"
 
@@ -16,45 +18,88 @@ Tensor as_predicate(const char* op, const Tensor& x) {
   return astype(x, bool_);
 }
 
-void require_same_type(const char* op, const Tensor& before, const Tensor& after) {
+void require_same_type(const char* op, const Tensor& before, const Tensor& after,
+                       Carried rule = Carried::keep_shapes) {
   require_defined(op, after);
   if (before.dtype() != after.dtype()) {
     fail(ErrorKind::type, "{}: a tensor must keep its type from trip to trip, but {} became {}", op,
          before.dtype(), after.dtype());
   }
-  detail::require_equal(
-      before.shape(), after.shape(),
-      {op, "a tensor to keep its shape from trip to trip", &before.shape(), &after.shape()});
+  const detail::Why why{op, "a tensor to keep its shape from trip to trip", &before.shape(),
+                        &after.shape()};
+  detail::require(before.ndim() == after.ndim(), why);
+  if (rule == Carried::keep_shapes) detail::require_equal(before.shape(), after.shape(), why);
 }
 
 std::vector<Tensor> run_trip(const char* op, const LoopBody& body,
-                             const std::vector<Tensor>& arguments) {
+                             const std::vector<Tensor>& arguments,
+                             Carried rule = Carried::keep_shapes) {
   std::vector<Tensor> given = body(arguments);
   if (given.size() < arguments.size()) {
     fail(ErrorKind::value, "{}: expected {} carried tensors back, but got {}", op,
          arguments.size() - 1, given.size() - 1);
   }
-  for (size_t i = 1; i < arguments.size(); ++i) require_same_type(op, arguments[i], given[i]);
+  for (size_t i = 1; i < arguments.size(); ++i) require_same_type(op, arguments[i], given[i], rule);
   return given;
 }
 
-std::vector<Tensor> record(const char* op, const Tensor& starts, Size trips,
-                           std::span<const Tensor> carried, const LoopBody& body) {
-  ir::Loop node{nullptr, carried.size(), trips, {}};
+void open_size(ir::Loop& node, size_t result, size_t axis) {
+  node.results[result].shape[axis] = Recording::current()->fresh_name();
+  node.open_sizes.push_back({result, axis});
+}
+
+/// Opens each carried size that a trip changes, and says whether there was any.
+bool open_changed_sizes(ir::Loop& node, std::span<const Tensor> after) {
+  const Shape open = ir::bound_symbols({node, {}, {}});
+  for (size_t i = 0; i < node.carried; ++i) {
+    for (size_t axis = 0; axis < after[i].ndim(); ++axis) {
+      const Size before = node.results[i].shape[axis];
+      const auto is_here = [&](ir::Control::OpenSize at) {
+        return at.result == i && at.axis == axis;
+      };
+      if (!same(before, after[i].shape()[axis]) && std::ranges::none_of(node.open_sizes, is_here))
+        open_size(node, i, axis);
+    }
+  }
+  return node.open_sizes.size() > open.size();
+}
+
+/// A stack's size is open if it has a symbol that only the body knows.
+void add_stacks(ir::Loop& node, std::span<const Tensor> rows, bool makes_every_trip) {
+  Shape inner = ir::bound_symbols({node, {}, {}});
+  for (const ir::Node& step : node.body->nodes) inner.append(ir::bound_symbols(step));
+  for (const Tensor& row : rows) {
+    const size_t result = node.results.size();
+    node.results.push_back({row.dtype(), row.shape()});
+    node.results[result].shape.insert(0, node.trips);
+    if (!makes_every_trip) open_size(node, result, 0);
+    for (size_t axis = 0; axis < row.ndim(); ++axis) {
+      Shape symbols;
+      collect_symbols(row.shape()[axis], symbols);
+      if (std::ranges::any_of(symbols, [&](Size symbol) { return contains(inner, symbol); }))
+        open_size(node, result, axis + 1);
+    }
+  }
+}
+
+std::vector<Tensor> record_loop(const char* op, const Tensor& starts, Size trips,
+                                std::span<const Tensor> carried, const LoopBody& body,
+                                Carried rule) {
+  ir::Loop node{{}, nullptr, carried.size(), trips};
   std::vector<Tensor> inputs = {starts};
   inputs.insert(inputs.end(), carried.begin(), carried.end());
-  {
+  for (const Tensor& x : carried) node.results.push_back({x.dtype(), x.shape()});
+  while (!node.body) {
     Recording recording(Recording::Kind::nested);
     std::vector<Tensor> arguments = {recording.add_input({int64, {}})};
-    for (const Tensor& x : carried)
-      arguments.push_back(recording.add_input({x.dtype(), x.shape()}));
-    const std::vector<Tensor> given = run_trip(op, body, arguments);
-    for (size_t i = 1; i < given.size(); ++i) {
-      const bool is_carried = i < arguments.size();
-      node.results.push_back({given[i].dtype(), (is_carried ? arguments : given)[i].shape()});
-      if (!is_carried) node.results.back().shape.insert(0, trips);
-    }
+    for (const ir::TensorType& type : node.results) arguments.push_back(recording.add_input(type));
+    const std::vector<Tensor> given = run_trip(op, body, arguments, rule);
+    if (rule == Carried::may_change_sizes && open_changed_sizes(node, std::span(given).subspan(1)))
+      continue;
     node.body = std::make_shared<const ir::Graph>(recording.finish(given));
+    const auto is_true = [](const Tensor& x) { return !x.is_recorded() && x.item<bool>(); };
+    add_stacks(node, std::span(given).subspan(arguments.size()),
+               is_true(starts) && is_true(given[0]));
     inputs.insert(inputs.end(), recording.captured().begin(), recording.captured().end());
   }
   return Recording::current()->add_node(node, pointers_to(inputs), node.results);
@@ -91,9 +136,9 @@ std::vector<Tensor> run(const char* op, const Tensor& starts, int64_t trips,
 }  // namespace
 
 std::vector<Tensor> loop(const char* op, const Tensor& starts, Size trips,
-                         std::span<const Tensor> carried, const LoopBody& body) {
+                         std::span<const Tensor> carried, const LoopBody& body, Carried rule) {
   for (const Tensor& x : carried) require_defined(op, x);
-  return Recording::current() != nullptr ? record(op, starts, trips, carried, body)
+  return Recording::current() != nullptr ? record_loop(op, starts, trips, carried, body, rule)
                                          : run(op, starts, trips, carried, body);
 }
 

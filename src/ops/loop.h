@@ -10,9 +10,13 @@ namespace plait {
 /// tensors, and any to stack.
 using LoopBody = std::function<std::vector<Tensor>(std::vector<Tensor>)>;
 
+enum class Carried : std::uint8_t { keep_shapes, may_change_sizes };
+
 /// The last carried tensors, and then the stacked ones. It is recorded if anything is being
-/// recorded.
+/// recorded, and must be if sizes may change or a loop that stacks may stop early. Recording may
+/// call `body` several times.
 std::vector<Tensor> loop(const char* op, const Tensor& starts, Size trips,
-                         std::span<const Tensor> carried, const LoopBody& body);
+                         std::span<const Tensor> carried, const LoopBody& body,
+                         Carried rule = Carried::keep_shapes);
 
 }  // namespace plait

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/fail.h"
+#include "base/text.h"
 #include "ops/compose.h"
 #include "tensor/recording.h"
 
@@ -16,7 +17,15 @@ using detail::normalize_axis;
 Tensor astype(const Tensor& x, DType dtype) {
   if (x.dtype() == dtype) return x;
   if (dtype == string && is_storage(x.dtype())) return astype(astype(x, float32), string);
-  if (dtype == string) return apply(ir::Format(), {&x});
+  if (dtype == string) {
+    const ir::Host format{{{{string, x.shape()}}, {}},
+                          [](std::span<const Array* const> inputs) {
+                            return std::vector{format_numbers(*inputs[0])};
+                          },
+                          "Cast",
+                          {}};
+    return apply_host(format, std::array{x})[0];
+  }
   require_castable("astype", x.dtype(), dtype);
   return apply_tile(ir::cast_program(x.dtype(), dtype), x.shape(), std::array{&x});
 }

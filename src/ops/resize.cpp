@@ -115,17 +115,21 @@ Tensor rearranged(const Tensor& input, const Shape& parts, const Ints& order, co
 Tensor resize(const Tensor& input, const Shape& shape, const std::vector<double>& scales,
               const Sampling& sampling) {
   require_defined("resize", input);
-  if (shape.size() + scales.size() != input.ndim() || (!shape.empty() && !scales.empty())) {
+  const auto fits = [&](size_t entries) { return entries == 0 || entries == input.ndim(); };
+  if (!fits(shape.size()) || !fits(scales.size()) || shape.size() + scales.size() < input.ndim()) {
     fail(ErrorKind::value,
-         "resize: expected a size or else a scale for each axis of {}, but got {} and {}",
-         input.shape(), shape.size(), scales.size());
+         "resize: expected a size or a scale for each axis of {}, but got {} and {}", input.shape(),
+         shape.size(), scales.size());
   }
   ir::Tile tile{nullptr, shape};
   for (size_t axis = 0; axis < input.ndim(); ++axis) {
     const Size from = input.shape()[axis];
     const double scale = scales.empty() ? 0 : scales[axis];
-    if (!scales.empty()) tile.domain.push_back(scaled_size(from, scale));
-    if (scales.empty() ? same(from, shape[axis]) : scale == 1) continue;
+    const Size scaled = scales.empty() ? from : scaled_size(from, scale);
+    if (shape.empty()) tile.domain.push_back(scaled);
+    const bool crops =
+        axis + 1 == input.ndim() && (sampling.crop_start != 0 || sampling.crop_end != 1);
+    if (same(from, tile.domain[axis]) && (scale == 0 || scale == 1) && !crops) continue;
     detail::require_at_least(from, smaller(tile.domain[axis], 1),
                              {"resize", "no empty axis among those that it fills", &input.shape()});
     tile.maps.push_back({0, axis, from, tile.domain[axis], ir::AxisMap::Resize{sampling, scale}});

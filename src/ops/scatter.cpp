@@ -26,10 +26,11 @@ std::vector<Tensor> scatter_inputs(const char* op, const Tensor& x, const IndexL
 }
 
 Tensor scatter_elements(const char* op, const Tensor& x, int64_t axis, const Tensor& index,
-                        const Operand& src, bool adds) {
+                        const Operand& src, std::optional<Opcode> combines) {
   require_rank(op, "index", index, x.ndim(), x.ndim());
   if (x.ndim() == 0)
-    return squeeze(scatter_elements(op, expand_dims(x), axis, expand_dims(index), src, adds), 0);
+    return squeeze(scatter_elements(op, expand_dims(x), axis, expand_dims(index), src, combines),
+                   0);
   const size_t own = normalize_axis(op, axis, x.ndim());
   Tensor updates = as_tensor(op, src, x.dtype());
   if (updates.ndim() > 0) require_rank(op, "src", updates, x.ndim(), x.ndim());
@@ -45,12 +46,12 @@ Tensor scatter_elements(const char* op, const Tensor& x, int64_t axis, const Ten
                              {op, "an index no longer than src", &index.shape(), &updates.shape()});
     updates = narrow(updates, i, 0, size);
   }
-  return scatter_at(op, x, lists, updates, adds);
+  return scatter_at(op, x, lists, updates, combines);
 }
 
 /// `source` has the shape of `take(x, indices, axis)`, for a vector of indices.
 Tensor scatter_slices(const char* op, const Tensor& x, size_t axis, const Tensor& indices,
-                      const Tensor& source, bool adds) {
+                      const Tensor& source, std::optional<Opcode> combines) {
   Shape shape = x.shape();
   shape[axis] = indices.size();
   detail::require_equal(
@@ -58,21 +59,22 @@ Tensor scatter_slices(const char* op, const Tensor& x, size_t axis, const Tensor
       {op, "a source with the shape of what it goes to", &source.shape(), &shape});
   IndexLists lists;
   lists.add(op, axis, indices);
-  return scatter_at(op, x, lists, moveaxis(source, axis, 0), adds);
+  return scatter_at(op, x, lists, moveaxis(source, axis, 0), combines);
 }
 
 }  // namespace
 
 Tensor scatter_at(const char* op, const Tensor& x, const IndexLists& lists, const Operand& updates,
-                  bool adds) {
+                  std::optional<Opcode> combines) {
   const DType dtype = x.dtype();
-  require_kind(op, dtype, adds ? arithmetic : anything);
+  require_kind(op, dtype,
+               !combines                     ? anything
+               : *combines < Opcode::maximum ? arithmetic
+                                             : truths_and_reals);
   const Tensor values = as_tensor(op, updates, dtype);
-  const DType wide = !adds || is_integer(dtype) ? dtype
-                     : dtype == bool_           ? int64
-                                                : kernels::register_type(dtype);
+  const DType wide = !combines ? dtype : dtype == bool_ ? int64 : kernels::register_type(dtype);
   return astype(
-      apply(ir::Scatter{lists.axes, adds},
+      apply(ir::Scatter{lists.axes, combines},
             pointers_to(scatter_inputs(op, astype(x, wide), lists, astype(values, wide)))),
       dtype);
 }
@@ -89,15 +91,22 @@ void scatter_into(const char* op, const Tensor& x, const IndexLists& lists,
   const std::vector<Tensor> inputs = scatter_inputs(op, x, lists, values);
   std::vector<const Array*> arrays;
   for (const Tensor& input : inputs) arrays.push_back(&input.array());
-  cpu::run_now(ir::Scatter{lists.axes, false, true}, arrays, std::array{&target});
+  cpu::run_now(ir::Scatter{lists.axes, {}, true}, arrays, std::array{&target});
 }
 
 Tensor scatter(const Tensor& x, int64_t axis, const Tensor& index, const Operand& src) {
-  return scatter_elements("scatter", x, axis, index, src, false);
+  return scatter_elements("scatter", x, axis, index, src, {});
 }
 
 Tensor scatter_add(const Tensor& x, int64_t axis, const Tensor& index, const Operand& src) {
-  return scatter_elements("scatter_add", x, axis, index, src, true);
+  return scatter_elements("scatter_add", x, axis, index, src, Opcode::add);
+}
+
+Tensor scatter_reduce(const Tensor& x, int64_t axis, const Tensor& index, const Operand& src,
+                      Reduce reduce) {
+  using enum Opcode;
+  return scatter_elements("scatter_reduce", x, axis, index, src,
+                          std::array{add, multiply, maximum, minimum}[static_cast<size_t>(reduce)]);
 }
 
 Tensor index_add(const Tensor& x, int64_t axis, const Tensor& index, const Tensor& source,
@@ -105,14 +114,14 @@ Tensor index_add(const Tensor& x, int64_t axis, const Tensor& index, const Tenso
   require_rank("index_add", "index", index, 0, 1);
   const bool scales = alpha.is_symbolic() || alpha.as<std::complex<double>>() != 1.0;
   return scatter_slices("index_add", x, normalize_axis("index_add", axis, x.ndim()), flatten(index),
-                        scales ? source * alpha : source, true);
+                        scales ? source * alpha : source, Opcode::add);
 }
 
 Tensor select_scatter(const Tensor& x, const Tensor& src, int64_t axis, const Operand& index) {
   const size_t own = normalize_axis("select_scatter", axis, x.ndim());
   require_rank("select_scatter", "src", src, x.ndim() - 1, x.ndim() - 1);
   return scatter_slices("select_scatter", x, own, reshape(as_tensor("select_scatter", index), {1}),
-                        expand_dims(src, own), false);
+                        expand_dims(src, own), {});
 }
 
 Tensor slice_scatter(const Tensor& x, const Tensor& src, int64_t axis, std::optional<Size> start,
@@ -124,8 +133,7 @@ Tensor slice_scatter(const Tensor& x, const Tensor& src, int64_t axis, std::opti
 
 Tensor with_stretch(const char* op, const Tensor& x, const ir::Narrow& view, const Tensor& source) {
   const auto [first, count, step] = view.stretch;
-  if (step != 1)
-    return scatter_slices(op, x, view.axis, arange(count) * step + first, source, false);
+  if (step != 1) return scatter_slices(op, x, view.axis, arange(count) * step + first, source, {});
   const Shape shape = ir::view_shape(view, x.shape());
   detail::require_equal(
       source.shape(), shape,

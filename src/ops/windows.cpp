@@ -274,6 +274,11 @@ Tensor max_pool(const Tensor& input, const Window& window) {
   return pool("max_pool", ir::Pool::Kind::maximum, input, window);
 }
 
+Maxima max_pool_with_indices(const Tensor& input, const Window& window) {
+  require_window("max_pool", input, window);
+  return maxima_layer("max_pool", input, window);
+}
+
 Tensor avg_pool(const Tensor& input, const Window& window, bool count_include_pad) {
   return pool("avg_pool", average(count_include_pad), input, window);
 }

@@ -91,6 +91,25 @@ bool is_symbol(Size size) {
   return atom != nullptr && atom->is_named();
 }
 
+SizeStep last_step(Size expression) {
+  if (const Atom* atom = SizeTable::atom(expression)) {
+    const int after_divide = static_cast<int>(atom->kind) - static_cast<int>(AtomKind::divide);
+    return {SizeStep::Kind(static_cast<int>(SizeStep::Kind::divide) + after_divide), atom->a,
+            atom->b};
+  }
+  Polynomial terms = SizeTable::polynomial(expression);
+  auto [monomial, coefficient] = std::pair<Monomial, std::int64_t>(*terms.begin());
+  if (terms.size() > 1) {
+    const Size first = SizeTable::intern(Polynomial{{monomial, coefficient}});
+    return {SizeStep::Kind::add, first, expression - first};
+  }
+  const Size factor = as_size(*monomial.back());
+  monomial.pop_back();
+  const Size rest =
+      monomial.empty() ? Size(coefficient) : SizeTable::intern(Polynomial{{monomial, coefficient}});
+  return {SizeStep::Kind::multiply, factor, rest};
+}
+
 bool contains(const Shape& sizes, Size wanted) {
   return std::ranges::any_of(sizes, [&](Size size) { return same(size, wanted); });
 }

@@ -22,6 +22,15 @@ void collect_symbols(Size size, Shape& symbols);
 bool contains(const Shape& sizes, Size wanted);
 bool is_static(const Shape& shape);
 
+/// The last operation of an expression that is neither a number nor one name.
+struct SizeStep {
+  enum class Kind : std::uint8_t { add, multiply, divide, min, max, broadcast };
+  Kind kind;
+  Size a;
+  Size b;
+};
+SizeStep last_step(Size expression);
+
 /// True only if it holds for every value of the named sizes.
 bool provably_at_least(Size a, Size b);
 

@@ -92,7 +92,6 @@ std::vector<Tensor> apply_all(const ir::Op& op, Inputs inputs) {
   if (must_record(op, inputs)) return record(op, inputs);
   const Arrays arrays = arrays_of(op, inputs);
   if (ir::is_view(op)) return {view_now(op, *arrays[0], ir::is_read_only(op))};
-  if (std::holds_alternative<ir::Format>(op)) return {Tensor(format_numbers(*arrays[0]))};
   std::vector<Tensor> results;
   for (const ir::TensorType& type : types_of(op, inputs))
     results.emplace_back(allocate(type.dtype, type.shape));
@@ -103,7 +102,7 @@ std::vector<Tensor> apply_all(const ir::Op& op, Inputs inputs) {
 }
 
 Tensor Apply::operator()(const ir::Op& op, Inputs inputs) const {
-  if (Recording::current() != nullptr || ir::is_view(op) || std::holds_alternative<ir::Format>(op))
+  if (Recording::current() != nullptr || ir::is_view(op))
     return std::move(apply_all(op, inputs)[0]);
   return run_one(op, inputs);
 }
@@ -139,6 +138,17 @@ template Tensor apply_view(const ir::Narrow&, const Tensor&);
 template Tensor apply_view(const ir::Parts&, const Tensor&);
 template Tensor apply_view(const ir::Reinterpret&, const Tensor&);
 template Tensor apply_view(const ir::Restride&, const Tensor&);
+
+std::vector<Tensor> apply_host(ir::Host op, std::span<const Tensor> inputs) {
+  Recording* const recording = Recording::current();
+  if (recording == nullptr || std::ranges::none_of(inputs, &Tensor::is_recorded)) {
+    const std::vector<Array> results = op.function(arrays_of(op, pointers_to(inputs)));
+    return {results.begin(), results.end()};
+  }
+  for (const auto [result, axis] : op.open_sizes)
+    op.results[result].shape[axis] = recording->fresh_name();
+  return recording->add_node(op, pointers_to(inputs), op.results);
+}
 
 Tensor detached(Tensor x) {
   if (x.is_recorded())

@@ -32,6 +32,9 @@ Tensor apply_tile(const ir::ProgramRef& program, const Shape& domain, Inputs inp
 template <ir::View View>
 Tensor apply_view(const View& view, const Tensor& x);
 
+/// The same for a Host, whose open sizes get their symbols here.
+std::vector<Tensor> apply_host(ir::Host op, std::span<const Tensor> inputs);
+
 /// The same elements in a tensor that shares no writes with any other. It copies only if it must.
 Tensor detached(Tensor x);
 

@@ -141,6 +141,12 @@ std::string Recording::fresh_name() {
   return name;
 }
 
+void Recording::label(const Tensor& x, std::string_view name) {
+  if (!x.is_recorded() || x.recorded()->recording != serial_) return;
+  std::string& own = graph_.values[x.recorded()->value].label;
+  if (own.empty()) own = name;
+}
+
 ir::Graph Recording::finish(const std::vector<Tensor>& outputs) {
   for (const Tensor& output : outputs) {
     require_defined("a recorded function's result", output);

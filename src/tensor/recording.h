@@ -63,6 +63,9 @@ class Recording {
   /// A name that no other size in the outermost function has.
   std::string fresh_name();
 
+  /// Notes what a model's file calls the value, unless it has a label already.
+  void label(const Tensor& x, std::string_view name);
+
   /// Ends the graph with these outputs.
   ir::Graph finish(const std::vector<Tensor>& outputs);
   /// The outer tensors that a nested graph read: one for each input after its own.

@@ -28,7 +28,7 @@ PUBLIC = {
     "tensor": "tensor detail/tensor_function",
     "io": "files",
     "interop": "dlpack",
-    "compiler": "model",  # for Spec
+    "compiler": "model analysis custom_ops",  # for their plain structs
     "model": "plait",
 }
 OWNER = {header: folder for folder, headers in PUBLIC.items() for header in headers.split()}

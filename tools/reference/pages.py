@@ -25,6 +25,8 @@ TITLES = {
     "dtype": "Element types",
     "files": "Files",
     "model": "Models",
+    "analysis": "Looking into a model",
+    "custom_ops": "Ops of your own",
     "runtime": "Threads and the processor",
 }
 NOTICE = "<!-- Written by `make reference`, from include/plait/{}. -->"

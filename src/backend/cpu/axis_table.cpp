@@ -28,6 +28,12 @@ double source_coordinate(const ir::AxisMap::Resize& resize, double position, dou
   switch (resize.sampling.coordinates) {
     case Coordinates::asymmetric: return shrunk(position);
     case Coordinates::align_corners: return to == 1 ? 0 : position * (from - 1) / (to - 1);
+    case Coordinates::tf_half_pixel_for_nn: return shrunk(position + 0.5);
+    case Coordinates::tf_crop_and_resize: {
+      const double start = resize.sampling.crop_start;
+      const double reach = (resize.sampling.crop_end - start) * (from - 1);
+      return start * (from - 1) + (to == 1 ? reach / 2 : position * reach / (to - 1));
+    }
     case Coordinates::half_pixel_symmetric:
       return from / 2 * (1 - to / exact_size) + shrunk(position + 0.5) - 0.5;
     case Coordinates::pytorch_half_pixel:
@@ -53,11 +59,21 @@ double nearest(double x, Rounding rounding) {
 
 /// Keys' cubic convolution kernel.
 double cubic_weight(double distance, double a) {
-  const double x = std::abs(distance);
+  const double x = std::min(std::abs(distance), 2.0);
   return x <= 1 ? ((a + 2) * x - (a + 3)) * x * x + 1 : a * (((x - 5) * x + 8) * x - 4);
 }
 
+/// How many times wider than usual the filter is.
+double stretch_of(const ir::AxisMap::Resize& resize, int64_t from, int64_t to) {
+  if (!resize.sampling.antialias || to == 0) return 1;
+  const double step =
+      resize.scale > 0 ? 1 / resize.scale : static_cast<double>(from) / static_cast<double>(to);
+  return std::max(step, 1.0);
+}
+
 void tabulate_resize(const ir::AxisMap::Resize& resize, int64_t from, AxisTable& table) {
+  const double stretch = stretch_of(resize, from, table.size);
+  const int64_t taps_before = table.taps / 2 - 1;
   const Sampling& sampling = resize.sampling;
   const auto last = static_cast<double>(from - 1);
   for (int64_t i = 0; i < table.size; ++i) {
@@ -71,15 +87,17 @@ void tabulate_resize(const ir::AxisMap::Resize& resize, int64_t from, AxisTable&
     const bool linear = sampling.filter == Filter::linear;
     double total = 0;
     for (int64_t tap = 0; tap < table.taps; ++tap) {
-      const double source = std::floor(x) + static_cast<double>(tap) - (linear ? 0 : 1);
-      double weight =
-          linear ? 1 - std::abs(x - source) : cubic_weight(x - source, sampling.cubic_coefficient);
+      const double source = std::floor(x) + static_cast<double>(tap - taps_before);
+      const double distance = (x - source) / stretch;
+      double weight = linear ? std::max(1 - std::abs(distance), 0.0)
+                             : cubic_weight(distance, sampling.cubic_coefficient);
       if (sampling.exclude_outside && (source < 0 || source > last)) weight = 0;
       table.positions[tap * table.size + i] = static_cast<int64_t>(std::clamp(source, 0.0, last));
       table.weights[tap * table.size + i] = weight;
       total += weight;
     }
-    for (int64_t tap = 0; tap < table.taps && sampling.exclude_outside; ++tap) {
+    for (int64_t tap = 0;
+         tap < table.taps && total != 0 && (sampling.exclude_outside || stretch > 1); ++tap) {
       table.weights[tap * table.size + i] /= total;
     }
   }
@@ -119,9 +137,9 @@ AxisTable tabulate(const ir::AxisMap& map) {
     return table;
   }
   const Filter filter = resize.sampling.filter;
-  AxisTable table = blank_table(map.to, filter == Filter::nearest  ? 1
-                                        : filter == Filter::linear ? 2
-                                                                   : 4);
+  const double reach = (filter == Filter::linear ? 1 : 2) * stretch_of(resize, map.from, map.to);
+  AxisTable table = blank_table(
+      map.to, filter == Filter::nearest ? 1 : 2 * static_cast<int64_t>(std::ceil(reach)));
   tabulate_resize(resize, map.from, table);
   return table;
 }

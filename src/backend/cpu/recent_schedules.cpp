@@ -64,9 +64,11 @@ class Key {
         continue;
       }
       const auto& [sampling, scale] = std::get<ir::AxisMap::Resize>(map.rule);
-      const auto& [filter, coordinates, rounding, coefficient, excludes] = sampling;
-      add(filter, coordinates, rounding, excludes, std::bit_cast<int64_t>(coefficient),
-          std::bit_cast<int64_t>(scale));
+      const auto& [filter, coordinates, rounding, coefficient, excludes, antialias, start, end] =
+          sampling;
+      add(filter, coordinates, rounding, excludes, antialias);
+      for (const double number : {coefficient, scale, start, end})
+        add(std::bit_cast<int64_t>(number));
     }
   }
   void add_attributes(const Window& window) {

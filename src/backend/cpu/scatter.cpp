@@ -88,9 +88,9 @@ void lower_scatter(Schedule& schedule, const ir::Scatter& op, Regions inputs,
   for (const Rest& axis : rest) items *= axis.size;
   const Shares shares(items, static_cast<double>(count) *
                                  (1 + 0.1 * static_cast<double>(std::min(row.size, part))));
-  const kernels::ScatterKernel one_by_one = kernels::scatter_kernel(output.dtype, op.adds);
-  const kernels::BlockKernel by_row = op.adds
-                                          ? kernels::elementwise_kernel(Opcode::add, output.dtype)
+  const kernels::ScatterKernel one_by_one = kernels::scatter_kernel(output.dtype, op.combines);
+  const kernels::BlockKernel by_row = op.combines
+                                          ? kernels::elementwise_kernel(*op.combines, output.dtype)
                                           : kernels::move_kernels(width).copy;
 
   const auto write = [=](int64_t task, std::byte* const* operands, std::byte*) {

@@ -7,14 +7,16 @@
 
 namespace plait::cpu {
 
-void Kernel::run_all(std::byte* const* operands) const {
+void Kernel::run_one(int64_t task, std::byte* const* operands) const {
   // Untouched pages cost nothing, and starting large spares a warm run from growing it.
   constexpr size_t least = size_t{1} << 20;
   constexpr size_t most_kept = size_t{16} << 20;
-  parallel_for(tasks_, [&](int64_t task) {
-    if (scratch_bytes_ > most_kept) return run(task, operands, Scratch().reserve(scratch_bytes_));
-    run(task, operands, per_thread<Scratch>().reserve(std::max(scratch_bytes_, least)));
-  });
+  if (scratch_bytes_ > most_kept) return run(task, operands, Scratch().reserve(scratch_bytes_));
+  run(task, operands, per_thread<Scratch>().reserve(std::max(scratch_bytes_, least)));
+}
+
+void Kernel::run_all(std::byte* const* operands) const {
+  parallel_for(tasks_, [&](int64_t task) { run_one(task, operands); });
 }
 
 Shares::Shares(int64_t items, double nanoseconds_each)

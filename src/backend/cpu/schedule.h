@@ -29,6 +29,8 @@ class Kernel {
   virtual void run(int64_t task, std::byte* const* operands, std::byte* scratch) const = 0;
   virtual std::string describe() const = 0;
 
+  /// Runs one task on this thread.
+  void run_one(int64_t task, std::byte* const* operands) const;
   /// Runs every task, on the pool.
   void run_all(std::byte* const* operands) const;
   int64_t tasks() const { return tasks_; }

@@ -6,24 +6,33 @@ namespace {
 
 /// The position of the last product that only this node reads and that could take it over.
 int product_before(const ir::Graph& graph, const ir::Uses& uses, int position) {
-  const ir::Node& node = graph.nodes[position];
-  const auto* tile = std::get_if<ir::Tile>(&node.op);
   int latest = ir::Uses::none;
-  if (tile == nullptr || node.outputs.size() != 1 || !is_pointwise(*tile) || !tile->maps.empty() ||
-      graph.values[node.outputs[0]].type.dtype != float32) {
-    return latest;
-  }
-  for (const ir::ValueId input : node.inputs) {
+  if (!std::holds_alternative<ir::Tile>(graph.nodes[position].op)) return latest;
+  for (const ir::ValueId input : graph.nodes[position].inputs) {
     const int writer = uses.writer[input];
-    if (writer == ir::Uses::none || uses.only_reader(input) != position) continue;
-    const ir::Summing* sums = ir::summing(graph.nodes[writer].op);
-    if (sums != nullptr && !sums->epilogue && same(graph.shape(input), tile->domain))
+    if (writer != ir::Uses::none && ir::summing(graph.nodes[writer].op) != nullptr &&
+        epilogue_obstacle(graph, uses, writer, position) == nullptr)
       latest = std::max(latest, writer);
   }
   return latest;
 }
 
 }  // namespace
+
+const char* epilogue_obstacle(const ir::Graph& graph, const ir::Uses& uses, int product,
+                              int reader) {
+  const ir::Node& node = graph.nodes[reader];
+  const auto& tile = std::get<ir::Tile>(node.op);
+  const ir::ValueId sums = graph.nodes[product].outputs[0];
+  if (!is_pointwise(tile) || !tile.maps.empty())
+    return "an epilogue cannot reduce, gather, pad or resize";
+  if (node.outputs.size() != 1) return "an epilogue has only one result";
+  if (graph.values[node.outputs[0]].type.dtype != float32) return "an epilogue must give float32";
+  if (uses.only_reader(sums) != reader) return "another layer reads the value too";
+  if (!same(graph.shape(sums), tile.domain)) return "they cover different shapes";
+  return ir::summing(graph.nodes[product].op)->epilogue ? "the product has an epilogue already"
+                                                        : nullptr;
+}
 
 void fuse_epilogues(ir::Graph& graph) {
   ir::Uses uses(graph);

@@ -21,6 +21,10 @@ bool works_on_rows_of(const ir::Tile& rows, const ir::Tile& whole) {
          same(rows.domain, detail::reduced_shape(whole.domain, whole.reduced, true));
 }
 
+bool is_read_elsewhere(const ir::Uses& uses, ir::ValueId value, int consumer) {
+  return !uses.readers[value].empty() && uses.only_reader(value) != consumer;
+}
+
 class Fuser {
  public:
   Fuser(ir::Graph& graph, Fusion fusion) : graph_(graph), uses_(graph), fusion_(fusion) {}
@@ -44,45 +48,15 @@ class Fuser {
     if (tile_at(consumer) == nullptr) return false;
     for (const ir::ValueId input : graph_.nodes[consumer].inputs) {
       const int producer = uses_.writer[input];
-      if (tile_at(producer) == nullptr || !can_merge(producer, consumer)) continue;
+      if (tile_at(producer) == nullptr ||
+          merge_obstacle(graph_, uses_, producer, consumer, fusion_) != nullptr)
+        continue;
       ir::Node merged = merge(producer, consumer);
       uses_.replace(graph_, producer, {});
       uses_.replace(graph_, consumer, std::move(merged));
       return true;
     }
     return false;
-  }
-
-  bool is_read_elsewhere(ir::ValueId value, int consumer) const {
-    return !uses_.readers[value].empty() && uses_.only_reader(value) != consumer;
-  }
-
-  bool can_merge(int producer, int consumer) const {
-    const ir::Tile& first = *tile_at(producer);
-    const ir::Tile& second = *tile_at(consumer);
-    const bool chains = fusion_ == Fusion::chains;
-    if (!is_short_enough(first, second)) return false;
-    const auto is_plain = [](const ir::Tile& tile) {
-      return is_pointwise(tile) && tile.maps.empty();
-    };
-    if (chains && !(is_plain(first) && is_plain(second))) return false;
-
-    for (const ir::ValueId output : graph_.nodes[producer].outputs) {
-      const std::vector<int>& readers = uses_.readers[output];
-      if (!readers.empty() && readers.front() < consumer) return false;
-      if (chains && is_read_elsewhere(output, consumer)) return false;
-    }
-    const std::vector<ir::ValueId>& inputs = graph_.nodes[consumer].inputs;
-    for (int input = 0; input < std::ssize(inputs); ++input) {
-      const bool other_index =
-          second.program->gathers_from(input) || !maps_of(second, input).empty();
-      if (other_index && uses_.writer[inputs[input]] == producer) return false;
-    }
-    if (same(first.domain, second.domain) &&
-        (!reduces(first) || !reduces(second) || first.reduced == second.reduced)) {
-      return true;
-    }
-    return works_on_rows_of(first, second) || works_on_rows_of(second, first);
   }
 
   ir::Node merge(int producer, int consumer) const {
@@ -100,7 +74,7 @@ class Fuser {
     const auto add_outputs = [&](const ir::Node& node, const std::vector<ir::Expr>& values) {
       const auto& tile = std::get<ir::Tile>(node.op);
       for (size_t i = 0; i < values.size(); ++i) {
-        if (&node == &first && !is_read_elsewhere(node.outputs[i], consumer)) continue;
+        if (&node == &first && !is_read_elsewhere(uses_, node.outputs[i], consumer)) continue;
         merger.add_output(node.outputs[i], values[i],
                           tile.program->outputs[i].reduced || !same(tile.domain, whole.domain));
       }
@@ -116,6 +90,36 @@ class Fuser {
 };
 
 }  // namespace
+
+const char* merge_obstacle(const ir::Graph& graph, const ir::Uses& uses, int producer, int consumer,
+                           Fusion fusion) {
+  const auto& first = std::get<ir::Tile>(graph.nodes[producer].op);
+  const auto& second = std::get<ir::Tile>(graph.nodes[consumer].op);
+  const bool chains = fusion == Fusion::chains;
+  if (!is_short_enough(first, second)) return "together they would outgrow the cache";
+  const auto is_plain = [](const ir::Tile& tile) {
+    return is_pointwise(tile) && tile.maps.empty();
+  };
+  if (chains && !(is_plain(first) && is_plain(second))) return "they are not both elementwise";
+
+  for (const ir::ValueId output : graph.nodes[producer].outputs) {
+    const std::vector<int>& readers = uses.readers[output];
+    if (!readers.empty() && readers.front() < consumer)
+      return "an earlier layer reads the value too";
+    if (chains && is_read_elsewhere(uses, output, consumer))
+      return "another layer reads the value too";
+  }
+  const std::vector<ir::ValueId>& inputs = graph.nodes[consumer].inputs;
+  for (int input = 0; input < std::ssize(inputs); ++input) {
+    const bool other_index = second.program->gathers_from(input) || !maps_of(second, input).empty();
+    if (other_index && uses.writer[inputs[input]] == producer)
+      return "the value is read at other positions";
+  }
+  if (works_on_rows_of(first, second) || works_on_rows_of(second, first)) return nullptr;
+  if (!same(first.domain, second.domain)) return "they cover different shapes";
+  const bool axes_agree = !reduces(first) || !reduces(second) || first.reduced == second.reduced;
+  return axes_agree ? nullptr : "they reduce different axes";
+}
 
 void fuse_tiles(ir::Graph& graph, Fusion fusion) {
   // Each merge can clear the way for another, but a few sweeps find nearly all of them.

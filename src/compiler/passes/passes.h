@@ -29,11 +29,17 @@ enum class Fusion : std::uint8_t {
 
 /// Merges tile programs with those that feed them.
 void fuse_tiles(ir::Graph& graph, Fusion fusion);
+/// Why the Tile nodes at these positions do not merge, or null if they do.
+const char* merge_obstacle(const ir::Graph& graph, const ir::Uses& uses, int producer, int consumer,
+                           Fusion fusion);
 
 /// Moves the program that feeds a pad or a resize behind it, so that it needs no tensor of its own.
 void fuse_maps(ir::Graph& graph);
 
 /// Moves the elementwise program that follows a product or a convolution into it.
 void fuse_epilogues(ir::Graph& graph);
+/// Why a Tile node does not move into the product that it reads, or null if it does.
+const char* epilogue_obstacle(const ir::Graph& graph, const ir::Uses& uses, int product,
+                              int reader);
 
 }  // namespace plait::compiler

@@ -1,5 +1,4 @@
 #include "onnx/node.h"
-#include "onnx/tensors.h"
 
 namespace plait::onnx {
 namespace {
@@ -14,15 +13,8 @@ Tensor truncated_divide(const Operand& a, const Operand& b, Out /*out*/) {
 
 Tensor fold(Node& node, Binary op) {
   Tensor result = node[0];
-  for (const Tensor& next : std::span(node.inputs()).subspan(1)) result = op(result, next, {});
+  for (size_t i = 1; i < node.input_count(); ++i) result = op(result, node[i], {});
   return result;
-}
-
-Tensor cast_to(Node& node, DType dtype) {
-  // These concern only the float8 types.
-  node.ignore("saturate");
-  node.ignore("round_mode");
-  return astype(node[0], dtype);
 }
 
 Tensor clip_op(Node& node) {
@@ -40,6 +32,11 @@ Tensor clip_op(Node& node) {
 Tensor pow_op(Node& node) {
   const Tensor& base = node[0];
   const Tensor& exponent = node[1];
+  // Exporters write a square this way, in every normalisation.
+  if (!exponent.is_recorded() && exponent.size() == 1 && exponent.ndim() <= base.ndim()) {
+    if (exponent.item<double>() == 2) return square(base);
+    if (exponent.item<double>() == 3) return square(base) * base;
+  }
   if (is_floating(base.dtype()) == is_floating(exponent.dtype()) || is_floating(base.dtype())) {
     return pow(base, astype(exponent, base.dtype()));
   }
@@ -63,14 +60,31 @@ Tensor is_inf(Node& node) {
   return isinf(node[0]) & where(node[0] > 0, positive, negative);
 }
 
-Results dropout(Node& node) {
-  node.ignore("ratio");
-  node.ignore("seed");
-  if (node.optional(2).defined() && node.known_input("training_mode", 2).item<bool>()) {
-    fail(ErrorKind::unsupported, "training mode is not supported");
-  }
-  const DType mask_type = node.opset() < 10 ? node[0].dtype() : bool_;
-  return std::vector{node[0], broadcast_to(asarray(true, mask_type), node[0].shape())};
+Tensor bit_shift(Node& node) {
+  node.text("direction");
+  const bool left = node.choice("direction", {"LEFT", "RIGHT"}) == 0;
+  return (left ? bitwise_left_shift : bitwise_right_shift)(node[0], node[1], {});
+}
+
+Tensor shrink(Node& node) {
+  const Tensor& x = node[0];
+  const double bias = node.real("bias", 0);
+  const double edge = node.real("lambd", 0.5F);
+  return astype(where(x < -edge, x + bias, where(x > edge, x - bias, 0)), x.dtype());
+}
+
+Tensor gelu_of(Node& node, const Tensor& x) {
+  return nn::gelu(x, static_cast<nn::Approximate>(node.choice("approximate", {"none", "tanh"})));
+}
+
+Tensor swish_of(Node& node, const Tensor& x) {
+  const double alpha = node.real("alpha", 1);
+  return alpha == 1 ? nn::silu(x) : x * nn::sigmoid(x * alpha);
+}
+
+template <auto activation>
+Tensor gated(Node& node) {
+  return astype(activation(node, widened(node[0])) * node[1], node[0].dtype());
 }
 
 }  // namespace
@@ -88,7 +102,18 @@ void add_elementwise_ops(OpTable& table) {
                                                       {"Log", log},
                                                       {"Sin", sin},
                                                       {"Cos", cos},
+                                                      {"Tan", tan},
+                                                      {"Asin", asin},
+                                                      {"Acos", acos},
+                                                      {"Atan", atan},
+                                                      {"Sinh", sinh},
+                                                      {"Cosh", cosh},
                                                       {"Tanh", tanh},
+                                                      {"Asinh", asinh},
+                                                      {"Acosh", acosh},
+                                                      {"Atanh", atanh},
+                                                      {"Expm1", expm1},
+                                                      {"Log1p", log1p},
                                                       {"Erf", erf},
                                                       {"IsNaN", isnan},
                                                       {"Not", logical_not},
@@ -126,7 +151,7 @@ void add_elementwise_ops(OpTable& table) {
   table["Sum"] = [](Node& node) { return fold(node, add); };
   table["Max"] = [](Node& node) { return fold(node, maximum); };
   table["Min"] = [](Node& node) { return fold(node, minimum); };
-  table["Mean"] = [](Node& node) { return fold(node, add) / node.inputs().size(); };
+  table["Mean"] = [](Node& node) { return fold(node, add) / node.input_count(); };
   table["Mod"] = [](Node& node) {
     return node.flag("fmod") ? fmod(node[0], node[1]) : node[0] % node[1];
   };
@@ -134,10 +159,7 @@ void add_elementwise_ops(OpTable& table) {
   table["Clip"] = clip_op;
   table["IsInf"] = is_inf;
   table["Where"] = [](Node& node) { return where(node[0], node[1], node[2]); };
-  table["Cast"] = [](Node& node) { return cast_to(node, dtype_from_code(node.integer("to"))); };
-  table["CastLike"] = [](Node& node) { return cast_to(node, node[1].dtype()); };
-  table["Identity"] = [](Node& node) { return node[0]; };
-  table["Dropout"] = dropout;
+  table["BitShift"] = bit_shift;
 
   table["PRelu"] = prelu_op;
   table["LeakyRelu"] = [](Node& node) {
@@ -148,16 +170,18 @@ void add_elementwise_ops(OpTable& table) {
     return nn::elu(node[0], node.real("alpha", 1.67326319F)) * node.real("gamma", 1.05070102F);
   };
   table["Softplus"] = [](Node& node) { return nn::softplus(node[0], 1, 40); };
-  table["Swish"] = [](Node& node) {
-    return node[0] * nn::sigmoid(node[0] * node.real("alpha", 1));
+  table["Swish"] = [](Node& node) { return swish_of(node, node[0]); };
+  table["SwiGLU"] = gated<swish_of>;
+  table["GeGLU"] = gated<gelu_of>;
+  table["Celu"] = [](Node& node) { return nn::celu(node[0], node.real("alpha", 1)); };
+  table["Shrink"] = shrink;
+  table["ThresholdedRelu"] = [](Node& node) {
+    return where(node[0] > node.real("alpha", 1), node[0], 0);
   };
   table["HardSigmoid"] = [](Node& node) {
     return clip(node[0] * node.real("alpha", 0.2F) + node.real("beta", 0.5F), 0, 1);
   };
-  table["Gelu"] = [](Node& node) {
-    return nn::gelu(node[0],
-                    static_cast<nn::Approximate>(node.choice("approximate", {"none", "tanh"})));
-  };
+  table["Gelu"] = [](Node& node) { return gelu_of(node, node[0]); };
 }
 
 }  // namespace plait::onnx

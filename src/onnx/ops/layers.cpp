@@ -1,5 +1,11 @@
-// Products, convolution, pooling and normalisation.
+// Products, convolution and pooling.
+#include <plait/linalg.h>
+#include <plait/sorting.h>
+
+#include <algorithm>
+
 #include "onnx/node.h"
+#include "shape/symbols.h"
 
 namespace plait::onnx {
 namespace {
@@ -17,39 +23,61 @@ Tensor gemm(Node& node) {
   const Tensor product =
       scaled(matmul(operand(0, "transA"), operand(1, "transB")), node.real("alpha", 1));
   const double beta = node.real("beta", 1);
-  return node.optional(2).defined() && beta != 0 ? product + scaled(node[2], beta) : product;
-}
-
-Window read_window(Node& node, const Ints& size) {
-  enum Padding { given, valid, same_upper, same_lower };
-  const size_t axes = size.size();
-  const Shape pads = node.integers("pads", Ints(2 * axes, 0));
-  Window window{size, node.integers("strides", Ints(axes, 1)),
-                node.integers("dilations", Ints(axes, 1)), Shape(axes, 0), Shape(axes, 0)};
-  detail::require(
-      node[0].ndim() == axes + 2 && pads.size() == 2 * axes && window.stride.size() == axes &&
-          window.dilation.size() == axes,
-      {"window", "a size, strides, dilations and pads for each spatial axis", &node[0].shape()});
-  const size_t padding = node.choice("auto_pad", {"NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER"});
-  for (size_t i = 0; i < axes && padding != valid; ++i) {
-    window.pad_before[i] = pads[i];
-    window.pad_after[i] = pads[axes + i];
-    if (padding == given) continue;
-    const Size input = node[0].shape()[i + 2];
-    const Size last_start = (input - 1) / window.stride[i] * window.stride[i];
-    const Size total = larger(last_start + (Size(size[i]) - 1) * window.dilation[i] + 1 - input, 0);
-    window.pad_before[i] = padding == same_upper ? total / 2 : total - total / 2;
-    window.pad_after[i] = total - window.pad_before[i];
-  }
-  return window;
+  return node.has_input(2) && beta != 0 ? product + scaled(node[2], beta) : product;
 }
 
 Tensor conv(Node& node) {
-  const Shape& weight = node[1].shape();
-  const Ints size = node.integers(
-      "kernel_shape", Ints(weight.part(std::min<size_t>(2, weight.size()), weight.size())));
-  return nn::conv(node[0], node[1], node.optional(2), read_window(node, size),
-                  node.integer("group", 1));
+  const Window window = read_window(node, node[1]);
+  // The layer takes no window whose size is a name.
+  Shape shape = node[1].shape().part(0, 2);
+  shape.append(Shape(window.size));
+  return nn::conv(node[0], is_static(node[1].shape()) ? node[1] : reshape(node[1], shape),
+                  node.optional(2), window, node.integer("group", 1));
+}
+
+Tensor conv_transpose(Node& node) {
+  const Tensor& x = node[0];
+  Window window = read_window(node, node[1]);
+  const size_t axes = window.size.size();
+  const Ints extra = node.integers("output_padding", Ints(axes, 0));
+  const std::string automatic = node.text("auto_pad", "");
+  const Ints asked = node.integers("output_shape", Ints());
+  detail::require(
+      axes >= 1 && axes <= 3 && extra.size() == axes && (asked.empty() || asked.size() >= axes),
+      {"conv_transpose", "one to three spatial axes, and a size for each", &x.shape()});
+  // The layer cuts what both ends have in common, and `pad` does the rest.
+  Ints common(axes, 0);
+  std::vector<PadWidth> rest(x.ndim());
+  bool grows = false;
+  for (size_t i = 0; i < axes; ++i) {
+    Size& before = window.pad_before[i];
+    Size& after = window.pad_after[i];
+    if (!asked.empty() || automatic.starts_with("SAME")) {
+      const Size input = x.shape()[i + 2];
+      const Size full =
+          (input - 1) * window.stride[i] + extra[i] + (window.size[i] - 1) * window.dilation[i] + 1;
+      const Size total =
+          full - (asked.empty() ? input * window.stride[i] : Size(asked[asked.size() - axes + i]));
+      before = larger(automatic == "SAME_UPPER" ? total / 2 : total - total / 2, 0);
+      after = total - before;
+    }
+    const bool only_cuts = before.is_number() && after.is_number() && after >= 0;
+    if (only_cuts) common[i] = smaller(before, after);
+    grows = grows || !only_cuts;
+    rest[i + 2] = {common[i] - before, common[i] - after};
+  }
+  Shape shape = node[1].shape().part(0, 2);
+  shape.append(Shape(window.size));
+  const Tensor& bias = node.optional(2);
+  const auto layer =
+      std::array{nn::conv_transpose1d, nn::conv_transpose2d, nn::conv_transpose3d}[axes - 1];
+  const Tensor y = layer(x, reshape(node[1], shape), grows ? Tensor() : bias, window.stride, common,
+                         extra, node.integer("group", 1), window.dilation);
+  if (std::ranges::all_of(
+          rest, [](const PadWidth& width) { return width.before.is(0) && width.after.is(0); }))
+    return y;
+  const Tensor padded = pad(y, rest);
+  return grows && bias.defined() ? swapaxes(swapaxes(padded, 1, -1) + bias, 1, -1) : padded;
 }
 
 /// ONNX Runtime rounds the count of steps toward zero, so an input that falls short of the window
@@ -76,63 +104,104 @@ Window pool_window(Node& node) {
   return window;
 }
 
-Tensor max_pool(Node& node) {
-  node.ignore("storage_order");  // of the indices, an output that is refused
-  return nn::max_pool(node[0], pool_window(node));
-}
-
-Tensor batch_norm(Node& node) {
-  node.ignore("momentum");
-  if (node.flag("training_mode") || !node.flag("spatial", true)) {
-    fail(ErrorKind::unsupported, "only inference with statistics for each channel is supported");
-  }
-  return nn::batch_norm(node[0], node[3], node[4], node[1], node[2], node.real("epsilon", 1e-5F));
-}
-
-/// The axes from the node's `axis` on. Statistics are always kept in float32 or wider.
-Ints trailing_axes(Node& node) {
-  node.ignore("stash_type");
-  const size_t rank = node[0].ndim();
-  return row_major_order(rank).part(
-      detail::normalize_axis("normalize", node.integer("axis", -1), rank), rank);
-}
-
-Tensor widened(const Tensor& x) { return astype(x, result_type(x.dtype(), float32)); }
-
-Results layer_norm(Node& node) {
+Results max_pool(Node& node) {
   const Tensor& x = node[0];
-  const Ints axes = trailing_axes(node);
-  const double epsilon = node.real("epsilon", 1e-5F);
-  Results results =
-      nn::layer_norm(x, x.shape().part(axes[0], x.ndim()), node[1], node.optional(2), epsilon);
-  if (node.output_count() > 1) {
-    const Tensor centre = mean(widened(x), axes, true);
-    results.push_back(astype(centre, float32));
-    results.push_back(astype(rsqrt(mean(square(x - centre), axes, true) + epsilon), float32));
+  const bool is_column_major = node.flag("storage_order");
+  if (!node.wants_output(1)) return nn::max_pool(x, pool_window(node));
+  auto [values, places] = nn::max_pool_with_indices(x, pool_window(node));
+  const Shape plane = x.shape().part(2, x.ndim());
+  if (is_column_major) {
+    const Ints reversed = column_major_order(plane.size());
+    places =
+        take(permute_dims(reshape(arange(element_count(plane)), detail::permuted(plane, reversed)),
+                          reversed),
+             places);
   }
-  return results;
+  Shape planes = x.shape().part(0, 2);
+  planes.resize(x.ndim(), 1);
+  return std::vector{
+      values, places + reshape(arange(element_count(planes)), planes) * element_count(plane)};
 }
 
-Tensor rms_norm(Node& node) {
-  const Tensor x = widened(node[0]);
-  const Tensor scale =
-      rsqrt(mean(square(x), trailing_axes(node), true) + node.real("epsilon", 1e-5F));
-  return astype(x * scale, node[1].dtype()) * node[1];
+Tensor lp_pool(Node& node) {
+  const auto p = static_cast<double>(node.integer("p", 2));
+  const Tensor powers = pow(abs(widened(node[0])), p);
+  // With the overhang as padding, each mean is over the whole window.
+  Window window = pool_window(node);
+  const Shape shape = detail::windowed_shape("lp_pool", powers.shape(), window);
+  for (size_t i = 0; i < window.size.size(); ++i) {
+    const Size reach =
+        (shape[i + 2] - 1) * window.stride[i] + (window.size[i] - 1) * window.dilation[i] + 1;
+    window.pad_after[i] = larger(reach - window.pad_before[i] - powers.shape()[i + 2], 0);
+  }
+  window.ceil_mode = false;
+  return astype(pow(nn::avg_pool(powers, window) * element_count(window.size), 1 / p),
+                node[0].dtype());
 }
 
-Tensor group_norm(Node& node) {
-  node.ignore("stash_type");
-  const Size groups = node.integer("num_groups");
-  const auto per_channel = [&](const Tensor& vector) {
-    // At first the op had one entry for each group.
-    if (node.opset() >= 21 || same(vector.size(), node[0].shape(1))) return vector;
-    return flatten(broadcast_to(expand_dims(vector, 1), {groups, node[0].shape(1) / groups}));
-  };
-  return nn::group_norm(node[0], groups, per_channel(node[1]), per_channel(node[2]),
-                        node.real("epsilon", 1e-5F));
+Tensor max_unpool(Node& node) {
+  const Tensor& x = node[0];
+  const Window window = read_window(node, node.integers("kernel_shape"));
+  Shape shape = x.shape();
+  for (size_t i = 0; i < window.size.size(); ++i)
+    shape[i + 2] = (shape[i + 2] - 1) * window.stride[i] + window.size[i] - window.pad_before[i] -
+                   window.pad_after[i];
+  if (node.has_input(2)) shape = node.sizes(2);
+  return reshape(scatter(zeros({element_count(shape)}, x.dtype()), 0, flatten(node[1]), flatten(x)),
+                 shape);
+}
+
+/// Each group multiplies only the rows that chose it.
+Tensor grouped_matmul(Node& node) {
+  const Tensor weights = node.flag("transB") ? matrix_transpose(node[1]) : node[1];
+  const Tensor groups = flatten(node[2]);
+  const Size choices = node[2].shape(1);
+  std::vector<Tensor> places = {zeros({0}, int64)};
+  std::vector<Tensor> products = {zeros({0, weights.shape(2)}, weights.dtype())};
+  for (int64_t group = 0, count = node.known(weights.shape(0), "count of groups"); group < count;
+       ++group) {
+    places.push_back(nonzero(groups == group)[0]);
+    const Tensor rows = take(node[0], floor_divide(places.back(), choices), 0);
+    products.push_back(nn::linear(rows, matrix_transpose(weights(group)),
+                                  node.has_input(3) ? node[3](group) : Tensor()));
+  }
+  node.optional(3);
+  return reshape(take(concat(products), argsort(concat(places)), 0),
+                 {node[2].shape(0), choices, weights.shape(2)});
 }
 
 }  // namespace
+
+Window read_window(Node& node, const Ints& size) {
+  enum Padding { given, valid, same_upper, same_lower };
+  const size_t axes = size.size();
+  const Shape pads = node.integers("pads", Ints(2 * axes, 0));
+  Window window{size, node.integers("strides", Ints(axes, 1)),
+                node.integers("dilations", Ints(axes, 1)), Shape(axes, 0), Shape(axes, 0)};
+  detail::require(
+      node[0].ndim() == axes + 2 && pads.size() == 2 * axes && window.stride.size() == axes &&
+          window.dilation.size() == axes,
+      {"window", "a size, strides, dilations and pads for each spatial axis", &node[0].shape()});
+  const size_t padding = node.choice("auto_pad", {"NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER"});
+  for (size_t i = 0; i < axes && padding != valid; ++i) {
+    window.pad_before[i] = pads[i];
+    window.pad_after[i] = pads[axes + i];
+    if (padding == given) continue;
+    const Size input = node[0].shape()[i + 2];
+    const Size last_start = (input - 1) / window.stride[i] * window.stride[i];
+    const Size total = larger(last_start + (Size(size[i]) - 1) * window.dilation[i] + 1 - input, 0);
+    window.pad_before[i] = padding == same_upper ? total / 2 : total - total / 2;
+    window.pad_after[i] = total - window.pad_before[i];
+  }
+  return window;
+}
+
+Window read_window(Node& node, const Tensor& weight) {
+  Ints size;
+  for (size_t axis = 2; axis < weight.ndim(); ++axis)
+    size.push_back(node.known(weight.shape()[axis], "window"));
+  return read_window(node, node.integers("kernel_shape", size));
+}
 
 void add_layer_ops(OpTable& table) {
   table["MatMul"] = [](Node& node) { return matmul(node[0], node[1]); };
@@ -142,13 +211,12 @@ void add_layer_ops(OpTable& table) {
   table["AveragePool"] = [](Node& node) {
     return nn::avg_pool(node[0], pool_window(node), node.flag("count_include_pad"));
   };
-  table["BatchNormalization"] = batch_norm;
-  table["LayerNormalization"] = layer_norm;
-  table["RMSNormalization"] = rms_norm;
-  table["GroupNormalization"] = group_norm;
-  table["InstanceNormalization"] = [](Node& node) {
-    return nn::group_norm(node[0], node[0].shape(1), node[1], node[2], node.real("epsilon", 1e-5F));
-  };
+  table["ConvTranspose"] = conv_transpose;
+  table["LpPool"] = lp_pool;
+  table["MaxUnpool"] = max_unpool;
+  table["GroupedMatMul"] = grouped_matmul;
+  table["Einsum"] = [](Node& node) { return einsum(node.text("equation"), node.inputs()); };
+  table["Det"] = [](Node& node) { return linalg::det(node[0]); };
 }
 
 }  // namespace plait::onnx

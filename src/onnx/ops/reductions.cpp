@@ -1,3 +1,7 @@
+#include <plait/linalg.h>
+
+#include <cmath>
+
 #include "onnx/node.h"
 
 namespace plait::onnx {
@@ -43,6 +47,33 @@ Tensor softmax(Node& node) {
   return reshape(op(flatten(x, node.integer("axis", 1)), -1), x.shape());
 }
 
+Tensor hardmax_along(const Tensor& x, int64_t axis) {
+  const Tensor last = moveaxis(x, axis, -1);
+  return moveaxis(astype(argmax(last, -1, true) == arange(last.shape(-1)), x.dtype()), -1, axis);
+}
+
+template <auto accumulate>
+Tensor running(Node& node) {
+  const auto axis = node.known(node[1], "axis").item<int64_t>();
+  const bool reverses = node.flag("reverse");
+  const bool excludes = node.flag("exclusive");
+  const Tensor x = reverses ? flip(node[0], axis) : node[0];
+  const Tensor result = narrow(accumulate(x, axis, {x.dtype(), excludes}), axis, 0, x.shape(axis));
+  return reverses ? flip(result, axis) : result;
+}
+
+/// Step by step, since no one shift keeps every prefix within range.
+Tensor log_cumulative_sum_exp(Node& node) {
+  const int64_t axis = node.integer("axis", 0);
+  const Tensor x = moveaxis(astype(node[0], float64), axis, 0);
+  const auto step = [](const Tensor& total, const Tensor& row) {
+    const Tensor next = logaddexp(total, row);
+    return std::array{next, next};
+  };
+  const Tensor totals = scan(step, full(x.shape().part(1, x.ndim()), -HUGE_VAL, float64), x)[1];
+  return astype(moveaxis(totals, 0, axis), node[0].dtype());
+}
+
 template <auto op>
 Tensor global_pool(Node& node) {
   const size_t rank = node[0].ndim();
@@ -70,10 +101,20 @@ void add_reduction_ops(OpTable& table) {
       return reduce(node, op, since);
     };
   }
+#undef PLAIT_REDUCTION
   table["ArgMax"] = position<argmax>;
   table["ArgMin"] = position<argmin>;
   table["Softmax"] = softmax<nn::softmax>;
   table["LogSoftmax"] = softmax<nn::log_softmax>;
+  table["Hardmax"] = softmax<hardmax_along>;
+  table["CumSum"] = running<cumulative_sum>;
+  table["CumProd"] = running<cumulative_prod>;
+  table["LogCumSumExp"] = log_cumulative_sum_exp;
+  table["GlobalLpPool"] = [](Node& node) {
+    const Ints axes =
+        row_major_order(node[0].ndim()).part(std::min<size_t>(2, node[0].ndim()), node[0].ndim());
+    return linalg::vector_norm(node[0], axes, true, static_cast<double>(node.integer("p", 2)));
+  };
   table["GlobalAveragePool"] = global_pool<mean>;
   table["GlobalMaxPool"] = global_pool<max>;
 }

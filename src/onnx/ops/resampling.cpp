@@ -1,4 +1,7 @@
-// Pad, Resize and Upsample.
+// Pad, Resize and their kin.
+#include <algorithm>
+#include <cmath>
+
 #include "onnx/node.h"
 
 namespace plait::onnx {
@@ -29,7 +32,9 @@ Tensor pad_op(Node& node) {
     widths[axis] = width;
   }
   return pad(x, widths, mode,
-             node.optional(2).defined() ? node[2] : asarray(node.real("value", 0), x.dtype()));
+             node.has_input(2)     ? node[2]
+             : x.dtype() == string ? asarray("")
+                                   : asarray(node.real("value", 0), x.dtype()));
 }
 
 Sampling read_sampling(Node& node) {
@@ -39,16 +44,15 @@ Sampling read_sampling(Node& node) {
       static_cast<Sampling::Filter>(node.choice("mode", {"nearest", "linear", "cubic"}));
   if (node.opset() < 11)
     return {sampling.filter, Coordinates::asymmetric, Sampling::Rounding::floor};
-  sampling.coordinates = static_cast<Coordinates>(node.choice(
-      "coordinate_transformation_mode",
-      {"half_pixel", "half_pixel_symmetric", "pytorch_half_pixel", "align_corners", "asymmetric"}));
+  sampling.coordinates = static_cast<Coordinates>(
+      node.choice("coordinate_transformation_mode",
+                  {"half_pixel", "half_pixel_symmetric", "pytorch_half_pixel", "align_corners",
+                   "asymmetric", "tf_half_pixel_for_nn", "tf_crop_and_resize"}));
   sampling.rounding = static_cast<Sampling::Rounding>(
       node.choice("nearest_mode", {"round_prefer_floor", "round_prefer_ceil", "floor", "ceil"}));
   sampling.cubic_coefficient = node.real("cubic_coeff_a", -0.75F);
   sampling.exclude_outside = node.flag("exclude_outside");
-  node.ignore("extrapolation_value");  // only for tf_crop_and_resize
-  node.choice("keep_aspect_ratio_policy", {"stretch"});
-  if (node.flag("antialias")) fail(ErrorKind::unsupported, "antialiasing is not supported");
+  sampling.antialias = node.flag("antialias");
   return sampling;
 }
 
@@ -73,19 +77,87 @@ Tensor old_nearest(const Tensor& x, const std::vector<double>& scales, Sampling 
   return down == scales ? shrunk : nn::resize(shrunk, {}, up, sampling);
 }
 
+/// Each axis has a region of its own, so they are resized one by one.
+Tensor crop_and_resize(Node& node, const Ints& axes, const Shape& shape, Sampling sampling) {
+  const auto region = node.known(node[1], "region").to_vector<double>();
+  detail::require(region.size() == 2 * axes.size(),
+                  {"resize", "a start and an end for each axis", &node[1].shape()});
+  const Tensor outside = asarray(node.real("extrapolation_value", 0));
+  Tensor x = node[0];
+  for (size_t i = 0; i < axes.size(); ++i) {
+    sampling.crop_start = region[i];
+    sampling.crop_end = region[axes.size() + i];
+    const Size from = x.shape(axes[i]);
+    const Size to = shape[normalize_axis("resize", axes[i], x.ndim())];
+    if (same(from, to) && sampling.crop_start == 0 && sampling.crop_end == 1) continue;
+    x = swapaxes(x, axes[i], -1);
+    Shape own = x.shape();
+    own.back() = to;
+    const Tensor shares = where(asarray(to) == 1, 0.5, arange(to, float64) / larger(to - 1, 1));
+    const Tensor points =
+        (sampling.crop_start + shares * (sampling.crop_end - sampling.crop_start)) * (from - 1);
+    x = where((points < 0) | (points > from - 1), astype(outside, x.dtype()),
+              nn::resize(x, own, {}, sampling));
+    x = swapaxes(x, axes[i], -1);
+  }
+  return x;
+}
+
+/// One scale for all the axes, so that the result just fits inside `sizes` or just covers them.
+Tensor keep_aspect(Node& node, const Ints& axes, const Shape& sizes, bool covers,
+                   const Sampling& sampling) {
+  const Tensor& x = node[0];
+  Shape both;
+  for (const int64_t axis : axes) both.push_back(x.shape(axis));
+  both.append(sizes);
+  const auto numbers = node.known(from_sizes(both), "sizes").to_vector<double>();
+  std::vector<double> ratios;
+  for (size_t i = 0; i < axes.size(); ++i)
+    ratios.push_back(numbers.at(axes.size() + i) / numbers[i]);
+  const double scale = covers ? std::ranges::max(ratios) : std::ranges::min(ratios);
+  Shape kept;
+  for (size_t i = 0; i < axes.size(); ++i)
+    kept.push_back(Scalar(std::floor(scale * numbers[i] + 0.5)).as<int64_t>());
+  return nn::resize(x, placed(x.shape(), axes, kept),
+                    placed(std::vector<double>(x.ndim(), 1), axes, std::vector(axes.size(), scale)),
+                    sampling);
+}
+
 Tensor resize(Node& node) {
   const Tensor& x = node[0];
   const Sampling sampling = read_sampling(node);
   const Ints axes = node.integers("axes", row_major_order(x.ndim()));
-  if (node.optional(3).defined() && !node[3].size().is(0)) {
-    return nn::resize(x, placed(x.shape(), axes, to_sizes(node[3])), {}, sampling);
+  const size_t policy =
+      node.choice("keep_aspect_ratio_policy", {"stretch", "not_larger", "not_smaller"});
+  const bool crops = sampling.coordinates == Sampling::Coordinates::tf_crop_and_resize;
+  node.ignore("extrapolation_value");
+  if (node.has_input(3) && !node[3].size().is(0)) {
+    const Shape sizes = node.sizes(3);
+    const Shape shape = placed(x.shape(), axes, sizes);
+    if (crops) return crop_and_resize(node, axes, shape, sampling);
+    return policy == 0 || axes.empty() ? nn::resize(x, shape, {}, sampling)
+                                       : keep_aspect(node, axes, sizes, policy == 2, sampling);
   }
   const Tensor given = node.has("scales") ? asarray(node.reals("scales"))
-                                          : node.known_input("scales", node.opset() < 11 ? 1 : 2);
+                                          : node.known(node[node.opset() < 11 ? 1 : 2], "scales");
   const auto scales = placed(std::vector<double>(x.ndim(), 1), axes, given.to_vector<double>());
+  if (crops) return crop_and_resize(node, axes, nn::resize(x, {}, scales, {}).shape(), sampling);
   if (node.opset() < 11 && sampling.filter == Sampling::Filter::nearest)
     return old_nearest(x, scales, sampling);
   return nn::resize(x, {}, scales, sampling);
+}
+
+Tensor center_crop_pad(Node& node) {
+  const Tensor& x = node[0];
+  const Shape shape =
+      placed(x.shape(), node.integers("axes", row_major_order(x.ndim())), node.sizes(1));
+  std::vector<PadWidth> widths;
+  for (size_t axis = 0; axis < x.ndim(); ++axis) {
+    const Size growth = shape[axis] - x.shape()[axis];
+    const Size before = larger(growth, 0) / 2 - larger(-growth, 0) / 2;
+    widths.push_back({before, growth - before});
+  }
+  return pad(x, widths);
 }
 
 }  // namespace
@@ -94,6 +166,7 @@ void add_resampling_ops(OpTable& table) {
   table["Pad"] = pad_op;
   table["Resize"] = resize;
   table["Upsample"] = resize;
+  table["CenterCropPad"] = center_crop_pad;
 }
 
 }  // namespace plait::onnx

@@ -1,4 +1,6 @@
 // Ops that make constants, read shapes or rearrange elements.
+#include <plait/sorting.h>
+
 #include <algorithm>
 
 #include "onnx/node.h"
@@ -14,26 +16,30 @@ Tensor constant(Node& node) {
   if (node.has("value_floats")) return asarray(node.reals("value_floats"));
   if (node.has("value_int")) return asarray(node.integer("value_int"));
   if (node.has("value_ints")) return asarray(std::span<const int64_t>(node.integers("value_ints")));
-  if (!node.has("value")) node.require_all_attributes_read();
+  if (node.has("value_string")) return asarray(node.text("value_string"));
+  if (node.has("value_strings")) return asarray(node.texts("value_strings"));
+  if (node.has("sparse_value")) return node.tensor("sparse_value");
+  if (!node.has("value")) node.require_attributes_read();
   return node.tensor("value");
 }
 
 Tensor constant_of_shape(Node& node) {
   return broadcast_to(node.has("value") ? reshape(node.tensor("value"), {}) : asarray(0.0F),
-                      to_sizes(node[0]));
+                      node.sizes(0));
 }
 
 Tensor range(Node& node) {
   node.ignore("stash_type");
   const DType dtype = node[0].dtype();
   if (!is_floating(dtype)) {
-    const auto size = [&](size_t index) { return to_sizes(reshape(node[index], {}))[0]; };
-    return arange(size(0), size(1), size(2), dtype);
+    const Size start = node.size(0);
+    const Size stop = node.size(1);
+    return arange(start, stop, node.size(2), dtype);
   }
   const DType wide = result_type(dtype, float32);
   const Tensor start = reshape(astype(node[0], wide), {});
   const Tensor step = reshape(astype(node[2], wide), {});
-  const Size count = to_sizes(astype(ceil((node[1] - start) / step), int64))[0];
+  const Size count = larger(to_sizes(astype(ceil((node[1] - start) / step), int64))[0], 0);
   return astype(arange(count, wide) * step + start, dtype);
 }
 
@@ -58,12 +64,12 @@ Shape resolve_at_run_time(const Tensor& x, const Tensor& target, bool zero_copie
 Tensor reshape_op(Node& node) {
   const Tensor& x = node[0];
   const bool zero_copies = !node.flag("allowzero");
-  Shape target = to_sizes(node[1]);
+  Shape target = node.sizes(1);
   const auto may_be_negative = [](Size size) {
     return !size.is_number() && !is_negative(size).is(0);
   };
   if (std::ranges::any_of(target, may_be_negative))
-    return reshape(x, resolve_at_run_time(x, node[1], zero_copies));
+    return reshape(x, resolve_at_run_time(x, reshape(node[1], {target.size()}), zero_copies));
   for (size_t i = 0; i < target.size() && zero_copies; ++i) {
     if (target[i].is(0)) target[i] = x.shape(static_cast<int64_t>(i));
   }
@@ -87,7 +93,9 @@ Tensor transpose(Node& node) {
 
 Tensor squeeze_op(Node& node) {
   const std::optional<Ints> axes = node.known("axes", 1, 13);
-  return squeeze(node[0], axes && !axes->empty() ? Axes(*axes) : Axes());
+  if (axes && !axes->empty()) return squeeze(node[0], *axes);
+  const Tensor is_one = node.known(from_sizes(node[0].shape()) == 1, "sizes of 1");
+  return squeeze(node[0], nonzero(is_one)[0].to_vector<int64_t>());
 }
 
 Tensor unsqueeze(Node& node) {
@@ -147,12 +155,15 @@ void add_shape_ops(OpTable& table) {
   table["Squeeze"] = squeeze_op;
   table["Unsqueeze"] = unsqueeze;
   table["Expand"] = [](Node& node) {
-    return broadcast_to(node[0],
-                        detail::broadcast_shape("expand", node[0].shape(), to_sizes(node[1])));
+    return broadcast_to(node[0], detail::broadcast_shape("expand", node[0].shape(), node.sizes(1)));
   };
-  table["Tile"] = [](Node& node) { return tile(node[0], to_sizes(node[1])); };
+  table["Tile"] = [](Node& node) { return tile(node[0], node.sizes(1)); };
   table["Concat"] = [](Node& node) { return concat(node.inputs(), node.integer("axis")); };
   table["Split"] = split;
+  table["EyeLike"] = [](Node& node) {
+    return eye(node[0].shape(0), node[0].shape(1), node.integer("k", 0),
+               node.type("dtype", node[0].dtype()));
+  };
   table["DepthToSpace"] = depth_to_space;
   table["SpaceToDepth"] = space_to_depth;
 }

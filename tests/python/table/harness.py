@@ -112,7 +112,7 @@ class Trial:
             return leaves(self.row.call(self.function, *arguments, **keywords, **more))
         return leaves(self.function(*arguments, **keywords, **more))
 
-    def compile(self, named):
+    def compile(self, named, through=lambda model: model):
         """A function that runs a trial of the same row, type and ranks."""
         letters = size_letters(self.row) if named else []
         shapes = [
@@ -127,7 +127,7 @@ class Trial:
             carriers = zip(letters, tensors[len(shapes) :], strict=True)
             return tuple(self.call(tensors, {letter: x.shape[0] for letter, x in carriers}))
 
-        model = plait.compile(function, *specs)
+        model = through(plait.compile(function, *specs))
         return lambda trial, tensors: leaves(
             model(*tensors, *(plait.zeros(trial.sizes[letter], "bool") for letter in letters))
         )

@@ -10,6 +10,7 @@ import plait
 
 from .harness import failures
 from .row import ELSEWHERE, ROWS
+from .saving import failures_once_saved
 
 HERE = Path(__file__).parent
 for module in pkgutil.iter_modules([str(HERE / "rows")]):
@@ -20,18 +21,29 @@ def public_functions(module=plait, prefix=""):
     for name, value in vars(module).items():
         if name.startswith("_"):
             continue
+        if name == "onnx_backend":
+            continue
         if inspect.ismodule(value):
             yield from public_functions(value, f"{name}.")
         elif callable(value) and not inspect.isclass(value):
             yield prefix + name
 
 
-@pytest.mark.parametrize("row", ROWS, ids=lambda row: row.name)
-def test_row(row):
+def require_none(lines):
     with np.errstate(all="ignore"):
-        found = list(failures(row))
+        found = list(lines)
     if found:
         pytest.fail("\n".join([f"{len(found)} runs went wrong", *found[:20]]), pytrace=False)
+
+
+@pytest.mark.parametrize("row", ROWS, ids=lambda row: row.name)
+def test_row(row):
+    require_none(failures(row))
+
+
+@pytest.mark.parametrize("row", [r for r in ROWS if not r.eager_only], ids=lambda row: row.name)
+def test_row_once_saved(row, tmp_path):
+    require_none(failures_once_saved(row, tmp_path / "row.onnx"))
 
 
 def test_every_public_function_has_a_row():

@@ -91,3 +91,5 @@ covered_by(
     "table/test_distributions.py",
     *[f"random.{name}" for name in "uniform normal integers bernoulli multinomial fill".split()],
 )
+covered_by("test_onnx_editing.py", "register_op")
+covered_by("test_analysis.py", "summarize_model", "missed_fusions", "profile", "verify")

@@ -4,7 +4,7 @@ from functools import partial
 import numpy as np
 import torch
 
-from ..elements import ARITHMETIC, NUMBERS, wild
+from ..elements import ARITHMETIC, NUMBERS, REALS, wild
 from ..row import NO_AXIS, Input, Sized, indices, mask, row
 
 moves = partial(row, pointwise=True, ulps=0)
@@ -73,6 +73,14 @@ for axis, index in [(2, indices("abk", "c", False)), (1, indices("akc", "b", Fal
     moves("scatter", scattered, X, axis, index, Input(index.axes))
     adding = partial(scattered, write=np.add.at)
     row("scatter_add", adding, Input("abc"), axis, index, Input(index.axes), types=NUMBERS)
+for reduce, types in {"sum": NUMBERS, "prod": NUMBERS, "amax": REALS, "amin": REALS}.items():
+    combine = {"sum": np.add, "prod": np.multiply, "amax": np.maximum, "amin": np.minimum}[reduce]
+    row(
+        "scatter_reduce",
+        lambda *arguments, write=combine.at: scattered(*arguments[:4], write),
+        *(Input("abc"), 1, indices("akc", "b"), Input("akc"), reduce),
+        types=types,
+    )
 moves("scatter", scattered, X, 0, indices("kbc", "a", False), 2, types=NUMBERS)
 
 

@@ -1,0 +1,25 @@
+// A model's inputs and outputs as Python has them: a sequence is a list, and what is absent is
+// None.
+#pragma once
+
+#include "convert.h"
+
+namespace plait::python {
+
+/// Lets other Python threads go on meanwhile.
+template <class Work>
+auto unlocked(Work work) {
+  const nb::gil_scoped_release release;
+  return work();
+}
+
+NamedTensors to_feed(const Model& model, nb::handle feed);
+/// A dict.
+nb::object from_outputs(const Model& model, const NamedTensors& outputs);
+
+/// Whether each is one tensor, which is always there.
+bool are_tensors(const std::vector<Spec>& specs);
+
+nb::list spec_list(const std::vector<Spec>& specs);
+
+}  // namespace plait::python

@@ -1,0 +1,33 @@
+// The values that a running loop carries and stacks.
+#pragma once
+
+#include "ir/graph.h"
+
+namespace plait::compiler {
+
+class LoopRun {
+ public:
+  void start(const ir::Loop& loop, std::span<const Array* const> inputs, const Bindings& sizes);
+
+  bool goes_on() const { return goes_on_ && trip_ < trips_; }
+  /// The body's inputs for the next trip.
+  std::span<const Array* const> arguments() const { return arguments_; }
+  void bind_carried_sizes(Bindings& sizes) const;
+  /// Takes the body's outputs.
+  void finish_trip(std::span<Array> given);
+  std::vector<Array> finish();
+
+ private:
+  void add_row(size_t result, const Array& row);
+
+  const ir::Loop* loop_ = nullptr;
+  std::vector<const Array*> arguments_;
+  /// A stack may have room for more rows than there have been trips.
+  std::vector<Array> results_;
+  Array trip_number_;
+  int64_t trip_ = 0;
+  int64_t trips_ = 0;
+  bool goes_on_ = false;
+};
+
+}  // namespace plait::compiler

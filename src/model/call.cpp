@@ -1,0 +1,78 @@
+#include "model/call.h"
+
+#include <algorithm>
+
+#include "base/fail.h"
+#include "compiler/inline.h"
+#include "model/forms.h"
+#include "model/signature.h"
+#include "tensor/recording.h"
+
+namespace plait {
+
+NamedTensors Call::run() {
+  NamedTensors named;
+  const auto add = [&](Tensor result) {
+    named.add(model_.outputs[named.size()].name, std::move(result));
+  };
+  if (Recording::current() != nullptr) {
+    std::vector<Tensor> inputs;
+    for (const Tensor* input : tensors()) inputs.push_back(*input);
+    for (const Tensor& result :
+         compiler::inline_graph(*model_.graph, inputs, bind_inputs(model_.inputs, tensors())))
+      add(detached(result));
+    return named;
+  }
+  const Bindings sizes = take_inputs();
+  execute(sizes, compiler::fresh_output);
+  for (Array& result : memory_->frame.outputs) add(Tensor(std::move(result)));
+  return named;
+}
+
+void Call::run_into(const NamedTensors& out) {
+  const Bindings sizes = take_inputs();
+  order_by_name("output", model_.outputs, out, tensors());
+  execute(sizes, [this](size_t index, const Layout& type) { return memory_for(index, type); });
+  for (size_t i = 0; i < tensors().size(); ++i) {
+    const Array& target = tensors()[i]->array();
+    if (memory_->frame.outputs[i].data != target.data)
+      copy_elements(memory_->frame.outputs[i], target);
+  }
+}
+
+Bindings Call::take_inputs() {
+  Bindings sizes = bind_inputs(model_.inputs, tensors());
+  memory_->inputs.clear();
+  for (const Tensor* input : tensors()) memory_->inputs.push_back(&input->elements("run"));
+  return sizes;
+}
+
+void Call::execute(const Bindings& sizes, const compiler::Executable::OutputMaker& make_output) {
+  const compiler::Executable& executable = model_.executable();
+  executable.start(memory_->frame, memory_->inputs, sizes);
+  executable.resume(memory_->frame, memory_->workspace, make_output, pace_);
+}
+
+/// The caller's own tensor, if the plan can write there as it goes.
+Array Call::memory_for(size_t index, const Layout& type) {
+  const Array& target = tensors()[index]->elements("run");
+  const std::string& name = model_.outputs[index].name;
+  if (target.dtype != type.dtype || target.shape != type.shape) {
+    fail(target.dtype != type.dtype ? ErrorKind::type : ErrorKind::value,
+         "output {} must be {}{}, but is {}{}", quote(name), type.dtype, type.shape, target.dtype,
+         target.shape);
+  }
+  if (target.read_only) fail(ErrorKind::value, "output {} is read-only", quote(name));
+  const auto overlaps = [&](const Array* other) { return may_overlap(*other, target); };
+  bool is_apart = is_contiguous(target) && std::ranges::none_of(memory_->inputs, overlaps);
+  for (size_t other = 0; other < tensors().size(); ++other) {
+    is_apart = is_apart && (other == index || !overlaps(&tensors()[other]->elements("run")));
+  }
+  return is_apart ? target : allocate(type.dtype, type.shape);
+}
+
+Model plain_model(const Model& model, const NamedTensors& feed) {
+  return model.state().forms ? model.state().forms->resolve(feed) : model;
+}
+
+}  // namespace plait
