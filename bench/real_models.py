@@ -62,6 +62,12 @@ def step_with_cache(network: Any, feed: dict[str, Any]) -> tuple[Any, ...]:  # n
     return logits, *(part for layer in cache.layers for part in (layer.keys, layer.values))
 
 
+def transcribe(network: Any, feed: dict[str, Any]) -> tuple[Any, ...]:  # noqa: ANN401
+    """Without a mask, the decoder uses an op that the older exporter lacks."""
+    mask = torch.ones_like(feed["decoder_input_ids"])
+    return (network(**feed, decoder_attention_mask=mask).logits,)
+
+
 @dataclass
 class Exported:
     """`feeds[0]` is timed, and `feeds[1]` traced."""
@@ -116,6 +122,7 @@ EXPORTED = {
             for batch, target in [(1, 16), (2, 5), (1, 1)]
         ],
         {"input_features": {0: "batch"}} | TARGET_AXES,
+        call=transcribe,
     ),
     "wav2vec2": Exported(
         "Wav2Vec2ForCTC",
@@ -168,12 +175,18 @@ def export(model: Exported, path: Path, dynamo: bool) -> None:
 
 
 def hold_noise(source: str, path: Path) -> None:
-    """Puts a fixed function of each random node's input in place of the node."""
+    """Kokoro's noise is rounding: the sine of a large sum, and the phase of empty bins.
+
+    It makes ONNX Runtime differ from itself. This keeps the work, and makes both tame.
+    """
     model = onnx.load(source)
     for node in model.graph.node:
-        if node.op_type in ("RandomNormalLike", "RandomUniformLike"):
-            node.op_type = "Sin"
-            del node.attribute[:]
+        if node.name.endswith("l_sin_gen/Sin"):
+            node.op_type = "Tanh"
+        if node.name.endswith("generator/Div"):
+            node.op_type = "Mul"
+        if node.name.endswith("generator/Where_1"):
+            node.input[1] = node.input[2]
     onnx.save(model, path)
 
 

@@ -13,7 +13,7 @@ std::string item_name(const Spec& sequence, size_t index) {
 
 bool are_tensors(const std::vector<Spec>& specs) {
   return std::ranges::none_of(
-      specs, [](const Spec& spec) { return spec.is_sequence || spec.is_optional; });
+      specs, [](const Spec& spec) { return spec.is_sequence || spec.is_optional || spec.any_shape; });
 }
 
 NamedTensors to_feed(const Model& model, nb::handle feed) {
@@ -48,7 +48,7 @@ nb::object from_outputs(const Model& model, const NamedTensors& outputs) {
       dict[to_python(spec.name)] = to_python(*tensor);
     } else if (spec.is_optional && items.empty()) {
       dict[to_python(spec.name)] = nb::none();
-    } else if (spec.is_sequence) {
+    } else {
       dict[to_python(spec.name)] = items;
     }
   }

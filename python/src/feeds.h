@@ -17,7 +17,7 @@ NamedTensors to_feed(const Model& model, nb::handle feed);
 /// A dict.
 nb::object from_outputs(const Model& model, const NamedTensors& outputs);
 
-/// Whether each is one tensor, which is always there.
+/// Whether each is sure to be one tensor.
 bool are_tensors(const std::vector<Spec>& specs);
 
 nb::list spec_list(const std::vector<Spec>& specs);

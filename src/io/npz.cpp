@@ -137,7 +137,7 @@ NamedTensors read_npz(const std::filesystem::path& path) {
   NamedTensors tensors;
   for (zip_uint64_t index = 0; index < count; ++index) {
     zip_stat_t status;
-    if (zip_stat_index(archive.get(), index, 0, &status) != 0) {
+    if (zip_stat_index(archive.get(), index, ZIP_FL_ENC_RAW, &status) != 0) {
       fail_to_read(zip_strerror(archive.get()));
     }
     std::string_view name = status.name;

@@ -114,7 +114,12 @@ Tensor softmax(const Tensor& input, int64_t axis) {
 }
 
 Tensor log_softmax(const Tensor& input, int64_t axis) {
-  const auto body = [](Expr x) { return below_maximum(x) - log(sum(exp(below_maximum(x)))); };
+  // The maximum's own 1 stays out of the sum, where it would swallow a small remainder.
+  const auto body = [](Expr x) {
+    const Expr gap = below_maximum(x);
+    const Expr peak = cast(equal(gap, 0), gap.dtype());
+    return gap - log1p(sum(exp(gap) - peak) + (sum(peak) - 1));
+  };
   return compose({"log_softmax", softmax_axis("log_softmax", input, axis)}, body, input);
 }
 

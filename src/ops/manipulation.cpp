@@ -234,8 +234,10 @@ Tensor as_strided(const Tensor& x, const Shape& shape, const Ints& strides,
   ir::Restride view{shape, {}, !is_static(shape)};
   Size low = first;
   Size high = first;
+  Ints backwards;
   for (size_t axis = 0; axis < shape.size(); ++axis) {
-    view.steps.push_back({axis, 0, strides[axis]});
+    view.steps.push_back({axis, 0, std::abs(strides[axis])});
+    if (strides[axis] < 0) backwards.push_back(static_cast<int64_t>(axis));
     (strides[axis] < 0 ? low : high) += larger(shape[axis] - 1, 0) * strides[axis];
   }
   const Size filled = smaller(element_count(shape), 1);
@@ -246,8 +248,8 @@ Tensor as_strided(const Tensor& x, const Shape& shape, const Ints& strides,
     byte_count(x.dtype(), shape);
     view.repeats = may_repeat({x.dtype(), shape, strides});
   }
-  const Tensor origin = apply_view(ir::Narrow{0, {filled * first, filled}}, storage);
-  return apply_view(view, origin);
+  const ir::Narrow reach{0, {filled * low, filled * (high + 1 - low)}};
+  return flip(apply_view(view, apply_view(reach, storage)), backwards);
 }
 
 }  // namespace plait

@@ -8,9 +8,6 @@ from onnx import helper, numpy_helper
 import plait
 
 
-DOMAINS = ("com.microsoft", "own")
-
-
 def normal(*shape):
     return np.random.default_rng(shape).standard_normal(shape, dtype=np.float32)
 
@@ -31,9 +28,10 @@ def graph(nodes, inputs=(), outputs=("y",), **constants):
 
 
 def model(nodes, inputs=(), outputs=("y",), opset=18, **constants):
+    domains = {node.domain for node in nodes if node.domain}
     return helper.make_model(
         graph(nodes, inputs, outputs, **constants),
-        opset_imports=[helper.make_opsetid("", opset), *map(helper.make_opsetid, DOMAINS, (1, 1))],
+        opset_imports=[helper.make_opsetid("", opset), *(helper.make_opsetid(d, 1) for d in domains)],
         ir_version=10,
     )
 

@@ -109,7 +109,7 @@ def test_sequences_and_optionals_are_lists_and_none():
     assert not has
     assert loaded([normal(2)], normal(1))[0] == []
     with pytest.raises(plait.Error, match="a list of tensors"):
-        loaded(normal(2, 2))
+        loaded(1.0)
 
 
 def test_a_local_function_with_an_attribute():

@@ -204,7 +204,6 @@ def test_every_unsupported_op_is_named_once_in_one_message():
         (node("Add", ["x", "y"], ["y"]), ValueError, ".y. is read before any node makes it"),
         (node("Relu", ["x"], ["y", "z"]), NotImplementedError, "output 1 is not supported"),
         (node("MatMul", ["x", "x"], ["y"]), ValueError, r"\[2, 3\]"),
-        (node("Unsqueeze", ["x", "axes"], ["y"]), NotImplementedError, "must be a constant"),
     ],
 )
 def test_a_node_that_cannot_be_read_is_named(bad, kind, words):
@@ -219,17 +218,10 @@ def test_an_opset_out_of_range(opset):
     refused(NotImplementedError, f"opset {opset}, but Plait reads 7 to", load, proto)
 
 
-@pytest.mark.parametrize(
-    ("declared", "words"),
-    [
-        (value("x", None), "rank is unknown"),
-        (value("x", [1], np.complex64), "complex64 is not supported"),
-        (helper.make_tensor_sequence_value_info("x", TensorProto.FLOAT, [1]), "only tensors"),
-    ],
-)
-def test_an_input_that_cannot_be_declared(declared, words):
-    proto = model([node("Identity", ["x"], ["y"])], [declared])
-    refused(NotImplementedError, f"input .x.: .*{words}", load, proto)
+def test_an_input_that_cannot_be_declared():
+    tensor = helper.make_tensor_type_proto(TensorProto.FLOAT, [1])
+    declared = helper.make_value_info("x", helper.make_map_type_proto(TensorProto.INT64, tensor))
+    refused(NotImplementedError, ".x. is not", load, model([node("Identity", ["x"], ["y"])], [declared]))
 
 
 @pytest.mark.parametrize("dims", [[3, 5], [3, -4], [2**40, 2**40], [2**40], []])

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import onnxruntime
 import pytest
+from huggingface_hub import hf_hub_download
 
 import plait
 
@@ -46,3 +47,13 @@ def test_a_runner_carries_the_cache_of_a_language_model(exporter):
         logits, *cache = oracle.run(None, {"input_ids": ids, **dict(zip(state, cache, strict=True))})
         assert error_of(runner.run({"input_ids": ids})["logits"], logits) <= TOLERANCE
         ids = logits[:, -1:].argmax(-1)
+
+
+def test_kokoro_as_published_has_a_phase_for_every_bin():
+    """Its samples depend on rounding, but a bin that rounds to nothing would make them all NaN."""
+    path = hf_hub_download("onnx-community/Kokoro-82M-v1.0-ONNX", "onnx/model.onnx")
+    model, oracle = plait.load_model(path), onnxruntime.InferenceSession(path)
+    for feed in feeds_of(Path("kokoro")):
+        sound = np.asarray(model(**feed))
+        assert sound.shape == oracle.run(None, feed)[0].shape
+        assert np.isfinite(sound).all()

@@ -117,7 +117,10 @@ struct NodeWriter {
     writer.enter();
     std::vector<Input> arguments(inputs.begin(), inputs.end());
     Terms own = {writer.fresh(int64), writer.fresh(bool_)};
-    arguments[0] = {{int64, {}}, reshaped(own[0], {})};
+    arguments[0].dtype = int64;
+    arguments[0].shape = Shape();
+    arguments[0].written = own[0];
+    arguments[0].constant = {};
     for (size_t i = 0; i < op.carried; ++i)
       arguments[1 + i] = {op.results[i], own.emplace_back(writer.fresh(op.results[i].dtype))};
     for (const ir::Control::OpenSize open : op.open_sizes) {

@@ -163,9 +163,9 @@ Term Writer::computed_size(Size size) {
     case SizeStep::Kind::broadcast: return choose(equals(a, 1), b, a);
     case SizeStep::Kind::divide: break;
   }
-  // Div rounds towards zero.
+  // Div rounds towards zero, and ONNX Runtime rewrites (1 / a) * b as if they were floats.
   const Term divisor = second.is_number() ? b : choose(equals(b, 0), b.like(1), b);
-  return provably_at_least(smaller(first, second), 0) ? a / divisor
+  return !first.is(1) && provably_at_least(smaller(first, second), 0) ? a / divisor
                                                       : (a - call("Mod", {a, divisor})) / divisor;
 }
 
@@ -182,7 +182,10 @@ Term Writer::scalar(Size size) {
 
 Message Writer::leave(const Terms& inputs, const Terms& outputs) {
   Message declarations = Message().add(2, fresh(float32).name);
-  for (const Term& input : inputs) declarations.add(11, value_info(input.name, input.dtype));
+  // Only a loop's body has inputs. ONNX Runtime needs the rank of its counter and its condition.
+  const Shape scalar;
+  for (size_t i = 0; i < inputs.size(); ++i)
+    declarations.add(11, value_info(inputs[i].name, inputs[i].dtype, i < 2 ? &scalar : nullptr));
   for (const Term& output : outputs)
     declarations.add(12, value_info(call("Identity", {output}).name, output.dtype));
   declarations.bytes.insert(0, graphs_.back().nodes.bytes);
@@ -272,7 +275,14 @@ Term permuted(const Term& x, const Ints& order) {
 }
 
 Term gathered(const Term& x, const Term& indices, size_t axis) {
-  return call("Gather", {x, indices}, With().integer("axis", axis));
+  if (x.dtype != string) return call("Gather", {x, indices}, With().integer("axis", axis));
+  // ONNX Runtime copies only the first string of each block that it gathers.
+  Writer& writer = *x.writer;
+  const Term line =
+      call("Range", {writer.scalar(0), writer.node("Size", {x}, int64), writer.scalar(1)});
+  const Term places =
+      call("Reshape", {line, writer.node("Shape", {x}, int64)}, With().integer("allowzero", 1));
+  return call("Gather", {call("Reshape", {x, writer.sizes({-1})}), gathered(places, indices, axis)});
 }
 
 Term joined(const Terms& parts, int64_t axis) {

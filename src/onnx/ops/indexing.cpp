@@ -105,7 +105,8 @@ Tensor scattered(const Tensor& x, int64_t axis, const Tensor& index, const Tenso
     return scatter_reduce(x, axis, index, updates, static_cast<Reduce>(reduction - 1));
   const Tensor total =
       scatter_add(is_floating(x.dtype()) ? widened(x) : astype(x, float64), axis, index, updates);
-  return astype(total / scatter_add(ones_like(total), axis, index, 1), x.dtype());
+  const Tensor average = total / scatter_add(ones_like(total), axis, index, 1);
+  return astype(is_floating(x.dtype()) ? average : floor(average), x.dtype());
 }
 
 Tensor scatter_nd(Node& node) {

@@ -24,6 +24,9 @@ Tensor cast_to(Node& node, const Tensor& x, DType dtype) {
   node.ignore("round_mode");
   if (!is_storage(dtype) || x.dtype() == dtype) return astype(x, dtype);
   if (dtype == float8_e8m0fnu) return to_power_of_two(node, x, saturates);
+  // ONNX leaves a float that is out of range undefined. Its reference gives 0.
+  if (is_stored_integer(dtype) && is_floating(x.dtype()))
+    return astype(where(astype(astype(x, dtype), x.dtype()) == trunc(x), x, 0), dtype);
   if (is_stored_integer(dtype))
     return bitcast(astype(astype(x, int64) & ((1 << stored_bits(dtype)) - 1), uint8), dtype);
   const float largest = largest_stored(dtype);
@@ -75,7 +78,7 @@ Tensor dequantize_linear(Node& node) {
 Results dynamic_quantize(Node& node) {
   const Tensor low = minimum(min(node[0]), 0);
   const Tensor range = maximum(max(node[0]), 0) - low;
-  const Tensor scale = where(range == 0, 1, range) / 255;
+  const Tensor scale = where(range == 0, 1, range / 255);
   const Tensor zero = to_integers(-low / scale, {}, uint8);
   return std::vector{to_integers(node[0] / scale, zero, uint8), scale, zero};
 }

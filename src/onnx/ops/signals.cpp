@@ -9,8 +9,9 @@
 namespace plait::onnx {
 namespace {
 
+/// In float32, a bin that is nearly empty would hold only rounding, and might have no phase at all.
 Tensor read_signal(Node& node) {
-  const Tensor x = widened(node[0]);
+  const Tensor x = astype(node[0], float64);
   if (node.known(x.shape(-1), "count of parts") == 1) return squeeze(x, -1);
   detail::require_equal(x.shape(-1), 2, {"fft", "a last axis of one or two parts", &x.shape()});
   return complex(select(x, -1, 0), select(x, -1, 1));
@@ -34,7 +35,7 @@ Tensor dft(Node& node) {
 }
 
 Tensor stft_op(Node& node) {
-  const Tensor signal = node[0].ndim() == 2 ? widened(node[0]) : read_signal(node);
+  const Tensor signal = node[0].ndim() == 2 ? astype(node[0], float64) : read_signal(node);
   const Tensor& window = node.optional(2);
   const Size length = node.has_input(3)  ? larger(node.size(3), 0)
                       : window.defined() ? window.size()

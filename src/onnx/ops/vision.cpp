@@ -170,7 +170,8 @@ Tensor col2im(Node& node) {
 
 /// Each tap is sampled where its offset says, and then the taps are summed as by a convolution.
 Tensor deform_conv(Node& node) {
-  const Tensor x = widened(node[0]);
+  // A grid runs from -1 to 1, where float32 would lose the offsets' last digits.
+  const Tensor x = astype(node[0], float64);
   const Window window = read_window(node, node[1]);
   if (x.ndim() != 4) fail(ErrorKind::unsupported, "only two spatial axes are supported");
   const Shape result = detail::windowed_shape("conv", x.shape(), window);
@@ -179,7 +180,7 @@ Tensor deform_conv(Node& node) {
   const Size taps = element_count(window.size);
   const Size pixels = result[2] * result[3];
   const Tensor offsets =
-      reshape(widened(node[2]), {planes, window.size[0], window.size[1], 2, result[2], result[3]});
+      reshape(astype(node[2], float64), {planes, window.size[0], window.size[1], 2, result[2], result[3]});
   std::vector<Tensor> coordinates;
   for (const int64_t axis : {1, 0}) {
     const Tensor tap = arange(window.size[axis]) * window.dilation[axis] - window.pad_before[axis];
@@ -189,8 +190,8 @@ Tensor deform_conv(Node& node) {
     coordinates.push_back(((select(offsets, 3, axis) + plain) * 2 + 1) / x.shape(axis + 2) - 1);
   }
   Tensor samples =
-      nn::grid_sample(reshape(x, {planes, x.shape(1) / groups, x.shape(2), x.shape(3)}),
-                      reshape(stack(coordinates, -1), {planes, taps, pixels, 2}));
+      astype(nn::grid_sample(reshape(x, {planes, x.shape(1) / groups, x.shape(2), x.shape(3)}),
+                      reshape(stack(coordinates, -1), {planes, taps, pixels, 2})), node[0].dtype());
   if (node.has_input(4)) samples = samples * reshape(node[4], {planes, 1, taps, pixels});
   const Tensor columns = reshape(samples, {x.shape(0), x.shape(1) * taps, result[2], result[3]});
   return astype(nn::conv2d(columns, expand_dims(flatten(node[1], 1), {2, 3}), node.optional(3), 1,

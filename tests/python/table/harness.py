@@ -56,6 +56,8 @@ LAYOUTS = {
 class Trial:
     """A row with its inputs drawn. `repeated` is an axis along which they are broadcast."""
 
+    signed_zeros = True
+
     def __init__(self, row, dtype, sizes, *, no_axes=False, repeated=None):
         self.row, self.dtype, self.sizes = row, dtype, sizes
         self.function = operator.attrgetter(row.name)(plait)
@@ -184,7 +186,7 @@ class Trial:
             ulps = min(self.row.ulps, 2) if info.bits == 16 else self.row.ulps
             room = ulps * info.eps * np.maximum(size, info.tiny)
             right |= np.isfinite(expected) & (np.abs(got - expected) <= room)
-            if self.row.pointwise and dtype not in COMPLEX:
+            if self.row.pointwise and self.signed_zeros and dtype not in COMPLEX:
                 right &= (exact != 0) | (np.signbit(got) == np.signbit(expected))
             right |= np.isnan(got) & np.isnan(expected)
         elif dtype in INTEGERS and exact.dtype.kind == "f":

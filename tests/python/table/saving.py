@@ -10,7 +10,6 @@ from onnxruntime.capi import onnxruntime_pybind11_state as errors
 
 import plait
 
-from .elements import COMPLEX
 from .harness import SIZES, Trial, size_letters
 
 # What ONNX cannot say.
@@ -24,7 +23,10 @@ class NoKernelError(Exception):
 
 
 def in_onnxruntime(path):
-    if any(value.dtype in ("bfloat16", *COMPLEX) for value in specs_of(path)):
+    summary = plait.summarize_model(path)
+    types = {value.dtype.name for value in (*summary.inputs, *summary.outputs)}
+    # It prints a float64 with the digits of a float32.
+    if "bfloat16" in types or types >= {"float64", "string"}:
         raise NoKernelError
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads, options.log_severity_level = 1, 4
@@ -42,9 +44,12 @@ def in_onnxruntime(path):
     return run
 
 
-def specs_of(path):
-    summary = plait.summarize_model(path)
-    return [*summary.inputs, *summary.outputs]
+def allow_for_onnxruntime(trial):
+    """Its Where drops the sign of a zero, and its DFT is no better than a float32."""
+    trial.signed_zeros = False
+    if trial.row.name.startswith("fft."):
+        ulps = 256 if trial.dtype in ("float32", "complex64") else 2**32
+        trial.row = dataclasses.replace(trial.row, ulps=ulps)
 
 
 def failures_once_saved(row, path):
@@ -54,6 +59,8 @@ def failures_once_saved(row, path):
     for dtype in row.types:
         trial = Trial(row, dtype, sizes)
         for engine in (plait.load_model, in_onnxruntime):
+            if engine is in_onnxruntime:
+                allow_for_onnxruntime(trial)
 
             def through(model, engine=engine):
                 model.save(path)

@@ -78,7 +78,7 @@ for reduce, types in {"sum": NUMBERS, "prod": NUMBERS, "amax": REALS, "amin": RE
     row(
         "scatter_reduce",
         lambda *arguments, write=combine.at: scattered(*arguments[:4], write),
-        *(Input("abc"), 1, indices("akc", "b"), Input("akc"), reduce),
+        *(Input("abc"), 1, indices("akc", "b", False), Input("akc"), reduce),
         types=types,
     )
 moves("scatter", scattered, X, 0, indices("kbc", "a", False), 2, types=NUMBERS)
