@@ -177,12 +177,22 @@ def export(model: Exported, path: Path, dynamo: bool) -> None:
 def hold_noise(source: str, path: Path) -> None:
     """Kokoro's noise is rounding: the sine of a large sum, and the phase of empty bins.
 
-    It makes ONNX Runtime differ from itself. This keeps the work, and makes both tame.
+    It makes ONNX Runtime differ from itself. This puts a steady tone and a smooth function there.
     """
     model = onnx.load(source)
-    for node in model.graph.node:
+    make = onnx.helper.make_node
+    for position, node in reversed(list(enumerate(model.graph.node))):
         if node.name.endswith("l_sin_gen/Sin"):
-            node.op_type = "Tanh"
+            step = onnx.numpy_helper.from_array(np.float32([0.25]))
+            ramp = [
+                make("Shape", node.input, ["held/shape"]),
+                make("ConstantOfShape", ["held/shape"], ["held/steps"], value=step),
+                make("Constant", [], ["held/axis"], value_int=1),
+                make("CumSum", ["held/steps", "held/axis"], ["held/phase"]),
+            ]
+            node.input[0] = "held/phase"
+            for added in reversed(ramp):
+                model.graph.node.insert(position, added)
         if node.name.endswith("generator/Div"):
             node.op_type = "Mul"
         if node.name.endswith("generator/Where_1"):

@@ -139,6 +139,12 @@ void Executable::start_segment(Frame& frame, Workspace& workspace,
   frame.plan->start(frame.inputs, frame.outputs, workspace);
 }
 
+void Executable::get_ready(Frame& frame, Workspace& workspace) const {
+  start_segment(frame, workspace, fresh_output);
+  frame.phase = Frame::Phase::computing;
+  frame.plan->touch_memory(frame.outputs, workspace);
+}
+
 void Executable::start_control(Frame& frame) const {
   const Stage& stage = stages_[frame.stage];
   for (size_t i = 0; i < frame.outputs.size(); ++i)

@@ -52,6 +52,8 @@ class Executable {
   /// `sizes` has the named sizes of the inputs, and of any graphs around this one. The inputs must
   /// outlive the run.
   void start(Frame& frame, Arrays inputs, const Bindings& sizes) const;
+  /// After `start`: does now what no short step would have the time for.
+  void get_ready(Frame& frame, Workspace& workspace) const;
   /// Goes on to the end, unless there is a `pace` and it says to stop. True at the end.
   bool resume(Frame& frame, Workspace& workspace, const OutputMaker& make_output, Pace* pace) const;
 

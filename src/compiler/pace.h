@@ -31,7 +31,7 @@ struct Pace {
   std::atomic<bool> has_worked = false;
 
   /// Any thread may ask. The work that it asks for must follow a false.
-  bool must_stop();
+  bool must_stop(Clock::duration margin = {});
 };
 
 /// Which of one kernel's tasks are still to do.
@@ -43,6 +43,7 @@ class TaskProgress {
 
  private:
   std::vector<int64_t> waiting_;
+  std::atomic<Clock::duration> latest_task_ = Clock::duration::zero();
   int64_t next_ = 0;  ///< the first that has not been in `waiting_`
 };
 

@@ -1,9 +1,11 @@
 #include "compiler/plan.h"
 
 #include <algorithm>
+#include <memory_resource>
 #include <unordered_map>
 
 #include "backend/cpu/lower.h"
+#include "backend/cpu/repeated_lowerings.h"
 #include "base/fail.h"
 #include "base/text.h"
 #include "compiler/layout.h"
@@ -14,6 +16,16 @@ namespace plait::compiler {
 using cpu::Region;
 using Buffer = cpu::Schedule::Buffer;
 
+namespace {
+
+void prefetch_all(std::span<const ir::Node> nodes) {
+  constexpr size_t line_bytes = 64;
+  const std::span<const std::byte> bytes = std::as_bytes(nodes);
+  for (size_t at = 0; at < bytes.size(); at += line_bytes) __builtin_prefetch(&bytes[at], 0, 2);
+}
+
+}  // namespace
+
 class Planner {
  public:
   Planner(const ir::Graph& graph, const ir::Uses* uses, Bindings sizes,
@@ -21,6 +33,8 @@ class Planner {
       : graph_(graph), uses_(uses), sizes_(std::move(sizes)), schedule_(&packed) {}
 
   void build(const Segment& segment, std::span<const Layout* const> inputs, Plan& plan) {
+    // A run has pushed the graph out of the cache, and planning would fetch it a line at a time.
+    prefetch_all(std::span(graph_.nodes).subspan(segment.first, segment.last - segment.first));
     for (const Guard* guard : segment.guards) require_guard(*guard, sizes_);
     for (size_t i = 0; i < inputs.size(); ++i) {
       const Region region = regions_[segment.inputs[i]] = schedule_.external(*inputs[i]);
@@ -39,7 +53,7 @@ class Planner {
  private:
   const Region& region_of(ir::ValueId id) {
     const auto [entry, is_new] = regions_.try_emplace(id);
-    if (is_new) entry->second = schedule_.constant(graph_.values[id].constant);
+    if (is_new) entry->second = schedule_.lasting_constant(graph_.values[id].constant);
     return entry->second;
   }
 
@@ -79,7 +93,7 @@ class Planner {
                                           : row_major_order(shape.size());
       outputs.push_back(regions_[id] = schedule_.temporary(dense_layout(dtype, shape, order)));
     }
-    cpu::lower(schedule_, op, inputs, outputs);
+    lowerings_.lower(op, inputs, outputs);
   }
 
   /// Writes the other inputs after the first.
@@ -131,7 +145,9 @@ class Planner {
   const ir::Uses* uses_;
   Bindings sizes_;
   cpu::Schedule schedule_;
-  std::unordered_map<ir::ValueId, Region> regions_;
+  cpu::RepeatedLowerings lowerings_{schedule_};
+  std::pmr::monotonic_buffer_resource memory_;
+  std::pmr::unordered_map<ir::ValueId, Region> regions_{&memory_};
   std::vector<int> externals_;  ///< the buffers of the inputs, then of the outputs
   std::vector<int> positions_;  ///< the node of each step
 };
@@ -154,6 +170,17 @@ void Plan::start(Arrays inputs, std::span<const Array> outputs, Workspace& works
   }
   workspace.step = 0;
   workspace.tasks.reset();
+}
+
+void Plan::touch_memory(std::span<const Array> outputs, const Workspace& workspace) const {
+  const auto touch = [](std::byte* start, int64_t bytes) {
+    constexpr int64_t page_bytes = 4096;
+    for (int64_t at = 0; at < bytes; at += page_bytes) start[at] = {};
+  };
+  touch(workspace.bases[0], arena_bytes_);
+  for (const Array& output : outputs) {
+    if (output.dtype != string) touch(output.data, byte_count(output.dtype, output.shape));
+  }
 }
 
 bool Plan::resume(std::span<const Array> outputs, Workspace& workspace, Pace* pace) const {

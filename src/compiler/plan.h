@@ -41,6 +41,8 @@ class Plan {
   /// The outputs are row-major, of these types, and overlap nothing.
   const std::vector<Layout>& outputs() const { return outputs_; }
   void start(Arrays inputs, std::span<const Array> outputs, Workspace& workspace) const;
+  /// After `start`: has the system supply its fresh pages now, which may take longer than a step.
+  void touch_memory(std::span<const Array> outputs, const Workspace& workspace) const;
   /// Goes on to the end, unless there is a `pace` and it says to stop. True at the end.
   bool resume(std::span<const Array> outputs, Workspace& workspace, Pace* pace) const;
 

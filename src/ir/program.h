@@ -46,6 +46,8 @@ struct Program {
     int value = 0;
     /// Whether its reduced axes have size 1, instead of the domain's.
     bool reduced = false;
+
+    bool operator==(const Output&) const = default;
   };
 
   /// The op, such as "softmax", of which the code is the decomposition; or the ops that were fused.
@@ -55,6 +57,7 @@ struct Program {
 
   bool has(Instruction::Kind kind) const;
   bool gathers_from(int input) const;
+  bool operator==(const Program&) const = default;
 };
 
 using ProgramRef = std::shared_ptr<const Program>;

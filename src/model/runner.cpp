@@ -22,13 +22,15 @@ class Runner::Stream {
     if (seed_) random_ = std::make_unique<detail::RandomSource>(*seed_);
   }
 
-  void start(const NamedTensors& feed, Feed inputs) {
+  void start(const NamedTensors& feed, Feed inputs, bool in_steps) {
     if (Recording::current() != nullptr)
       fail(ErrorKind::unsupported, "a Runner cannot run inside compile; call the model");
     phase_ = Phase::idle;
     cancelled_ = false;
     const ThreadLimit limit(model_.state().options.threads);
     feed_ = {};
+    // The memory of results that the caller has let go can then serve again.
+    outputs_ = {};
     for (const auto& [name, input] : feed)
       feed_.add(name, inputs == Feed::copy && input.defined()
                           ? Tensor(dense_copy(input.elements("start")))
@@ -43,9 +45,7 @@ class Runner::Stream {
     memory_.frame.clear();
     executable_ = &carried_.prepare(form, sizes, memory_.inputs);
     executable_->start(memory_.frame, memory_.inputs, sizes);
-    // Planning may pack weights, which no step would have the time for.
-    memory_.workspace.layouts.assign(memory_.inputs.begin(), memory_.inputs.end());
-    executable_->prepare(memory_.workspace.layouts, sizes);
+    if (in_steps) executable_->get_ready(memory_.frame, memory_.workspace);
     phase_ = Phase::running;
   }
 
@@ -98,12 +98,12 @@ Runner& Runner::operator=(Runner&& other) noexcept = default;
 Runner::~Runner() = default;
 
 NamedTensors Runner::run(const NamedTensors& feed) {
-  stream_->start(feed, Feed::borrow);
+  stream_->start(feed, Feed::borrow, false);
   stream_->work_until(compiler::Clock::time_point::max());
   return stream_->outputs();
 }
 
-void Runner::start(const NamedTensors& feed, Feed inputs) { stream_->start(feed, inputs); }
+void Runner::start(const NamedTensors& feed, Feed inputs) { stream_->start(feed, inputs, true); }
 
 bool Runner::step(double budget_ms) {
   if (std::isnan(budget_ms)) fail(ErrorKind::value, "step: the budget is not a number");

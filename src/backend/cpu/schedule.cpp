@@ -46,6 +46,10 @@ Region Schedule::constant(const Array& array) {
   return add_buffer(array, {Buffer::Kind::constant, 0, array.data, array.storage});
 }
 
+Region Schedule::lasting_constant(const Array& array) {
+  return add_buffer(array, {Buffer::Kind::constant, 0, array.data});
+}
+
 Region Schedule::external(const Layout& layout) {
   return add_buffer(layout, {Buffer::Kind::external});
 }
@@ -81,7 +85,20 @@ Region Schedule::pack(const Region& source, const Shape& shape, const Packer& pa
     once.run_now(std::array{data, result.data});
     found = packed_->emplace(std::move(key), result).first;
   }
-  return constant(found->second);
+  return add_packed(*found, {source.buffer, source.offset});
+}
+
+std::optional<int> Schedule::find_packed_like(int other, Address source) {
+  std::vector<int64_t> key = *buffers[other].key;
+  key[0] = reinterpret_cast<std::intptr_t>(buffers[source.buffer].data + source.offset);
+  const auto found = packed_->find(key);
+  if (found == packed_->end()) return std::nullopt;
+  return add_packed(*found, source).buffer;
+}
+
+Region Schedule::add_packed(const PackedConstants::value_type& entry, Address source) {
+  const auto& [key, array] = entry;
+  return add_buffer(array, {Buffer::Kind::constant, 0, array.data, array.storage, &key, source});
 }
 
 void Schedule::run_now(std::span<std::byte* const> externals) const {

@@ -6,6 +6,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -95,16 +96,19 @@ using PackedConstants = std::map<std::vector<int64_t>, Array>;
 
 class Schedule {
  public:
+  struct Address {
+    int buffer;
+    int64_t offset;
+  };
   struct Buffer {
     enum class Kind : std::uint8_t { temporary, constant, external };
     Kind kind = Kind::temporary;
     int64_t bytes = 0;          ///< of a temporary
     std::byte* data = nullptr;  ///< of a constant
     detail::StorageRef keep_alive = {};
-  };
-  struct Address {
-    int buffer;
-    int64_t offset;
+    // Of a packed constant.
+    const std::vector<int64_t>* key = nullptr;
+    Address source = {};
   };
   struct Step {
     std::shared_ptr<const Kernel> kernel;
@@ -117,6 +121,8 @@ class Schedule {
   /// `layout` has no gaps.
   Region temporary(const Layout& layout);
   Region constant(const Array& array);
+  /// One that will outlive the schedule and its steps.
+  Region lasting_constant(const Array& array);
   Region external(const Layout& layout);
 
   void add(std::shared_ptr<const Kernel> kernel, std::span<const Region> operands);
@@ -127,6 +133,8 @@ class Schedule {
   /// determine the packing. If the source `is_kept`, it is packed now, and only once.
   Region pack(const Region& source, const Shape& shape, const Packer& packer);
   bool is_kept(const Region& source) const;
+  /// The constant at `source`, if it has been packed in the same way as the buffer `other`.
+  std::optional<int> find_packed_like(int other, Address source);
 
   /// Allocates the temporaries, and runs every step. `externals` has the memory of the first
   /// buffers, which must be all the external ones.
@@ -136,6 +144,7 @@ class Schedule {
   std::vector<Step> steps;
 
  private:
+  Region add_packed(const PackedConstants::value_type& entry, Address source);
   Region add_buffer(const Layout& layout, Buffer buffer);
 
   PackedConstants* packed_;

@@ -18,6 +18,7 @@ ir::Graph optimize(ir::Graph graph) {
   fuse_maps(graph);
   fuse_tiles(graph, Fusion::all);
   remove_dead_code(graph);
+  share_programs(graph);
   return graph;
 }
 

@@ -42,4 +42,7 @@ void fuse_epilogues(ir::Graph& graph);
 const char* epilogue_obstacle(const ir::Graph& graph, const ir::Uses& uses, int product,
                               int reader);
 
+/// Makes equal programs one object, so that a plan lowers a repeated layer once.
+void share_programs(ir::Graph& graph);
+
 }  // namespace plait::compiler
