@@ -183,7 +183,7 @@ def hold_noise(source: str, path: Path) -> None:
     make = onnx.helper.make_node
     for position, node in reversed(list(enumerate(model.graph.node))):
         if node.name.endswith("l_sin_gen/Sin"):
-            step = onnx.numpy_helper.from_array(np.float32([0.25]))
+            step = onnx.numpy_helper.from_array(np.array([0.25], np.float32))
             ramp = [
                 make("Shape", node.input, ["held/shape"]),
                 make("ConstantOfShape", ["held/shape"], ["held/steps"], value=step),
@@ -208,12 +208,16 @@ def voice_activity(batch: int, samples: int, rate: int) -> Feed:
 def piper(length: int) -> Feed:
     """The first and the last of the scales are those of the noise."""
     ids = tokens(1, length, below=60)
-    return {"input": ids, "input_lengths": np.array([length]), "scales": np.float32([0, 1, 0])}
+    return {
+        "input": ids,
+        "input_lengths": np.array([length]),
+        "scales": np.array([0, 1, 0], np.float32),
+    }
 
 
 def kokoro(length: int) -> Feed:
     ids = np.pad(tokens(1, length, below=100), [(0, 0), (1, 1)])
-    return {"input_ids": ids, "style": floats(1, 256) / 10, "speed": np.float32([1])}
+    return {"input_ids": ids, "style": floats(1, 256) / 10, "speed": np.array([1], np.float32)}
 
 
 def copy_of(pattern: str) -> Callable[[Path], object]:

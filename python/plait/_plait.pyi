@@ -62,9 +62,7 @@ class Model:
         """The names of a loaded model's inner values."""
     def cut(self, *, inputs: Any | None = None, outputs: Any | None = None) -> Model:
         """The part of a loaded model that gives the values `outputs` from the values `inputs`."""
-    def fix(
-        self, sizes: Any | None = None, inputs: Any | None = None, **named_sizes: Any
-    ) -> Model:
+    def fix(self, sizes: Any | None = None, inputs: Any | None = None, **named_sizes: Any) -> Model:
         """The model with numbers for these named sizes, and constants for a dict of inputs."""
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         """Runs on inputs in order, and gives one tensor or a tuple of them."""
@@ -241,9 +239,7 @@ class Tensor:
     def __repr__(self, /) -> str: ...
     def __format__(self, format: Any, /) -> Any: ...
     def __reduce__(self, /) -> Any: ...
-    def __array__(
-        self, /, dtype: Any = None, copy: builtins.bool | None = None
-    ) -> Any: ...
+    def __array__(self, /, dtype: Any = None, copy: builtins.bool | None = None) -> Any: ...
     def __dlpack__(
         self,
         /,
@@ -678,32 +674,22 @@ def baddbmm(
 def bitcast(x: TensorLike, dtype: DTypeLike, /) -> Tensor:
     """A read-only view of the same bits as another type of the same width."""
 
-def bitwise_and(
-    x1: TensorLike, x2: TensorLike, /, out: TensorLike | None = None
-) -> Tensor:
+def bitwise_and(x1: TensorLike, x2: TensorLike, /, out: TensorLike | None = None) -> Tensor:
     """`x1 & x2`."""
 
 def bitwise_invert(x: TensorLike, /, out: TensorLike | None = None) -> Tensor:
     """`~x`."""
 
-def bitwise_left_shift(
-    x1: TensorLike, x2: TensorLike, /, out: TensorLike | None = None
-) -> Tensor:
+def bitwise_left_shift(x1: TensorLike, x2: TensorLike, /, out: TensorLike | None = None) -> Tensor:
     """`x1 << x2`. A count that is negative, or the width or more, shifts every bit out."""
 
-def bitwise_or(
-    x1: TensorLike, x2: TensorLike, /, out: TensorLike | None = None
-) -> Tensor:
+def bitwise_or(x1: TensorLike, x2: TensorLike, /, out: TensorLike | None = None) -> Tensor:
     """`x1 | x2`."""
 
-def bitwise_right_shift(
-    x1: TensorLike, x2: TensorLike, /, out: TensorLike | None = None
-) -> Tensor:
+def bitwise_right_shift(x1: TensorLike, x2: TensorLike, /, out: TensorLike | None = None) -> Tensor:
     """`x1 >> x2`, which keeps the sign."""
 
-def bitwise_xor(
-    x1: TensorLike, x2: TensorLike, /, out: TensorLike | None = None
-) -> Tensor:
+def bitwise_xor(x1: TensorLike, x2: TensorLike, /, out: TensorLike | None = None) -> Tensor:
     """`x1 ^ x2`."""
 
 def broadcast_arrays(*arrays: Any) -> tuple[Tensor, ...]:
@@ -730,9 +716,7 @@ def clip(
 ) -> Tensor:
     """`x` kept within the bounds that are given, in its own type."""
 
-def compare(
-    a: TensorLike, b: TensorLike, /, rtol: float = 0.0, atol: float = 0.0
-) -> Any:
+def compare(a: TensorLike, b: TensorLike, /, rtol: float = 0.0, atol: float = 0.0) -> Any:
     """Where two tensors of one shape differ by more than `atol + rtol * abs(b)`. NaN equals
     NaN."""
 
@@ -748,9 +732,7 @@ def compile(
 def complex(x1: TensorLike, x2: TensorLike, /, out: TensorLike | None = None) -> Tensor:
     """The complex number with these real and imaginary parts."""
 
-def concat(
-    arrays: Sequence[TensorLike], /, axis: int = 0, out: TensorLike | None = None
-) -> Tensor:
+def concat(arrays: Sequence[TensorLike], /, axis: int = 0, out: TensorLike | None = None) -> Tensor:
     """Joins tensors along an axis; with none, their flattened elements."""
 
 def cond(predicate: TensorLike, if_true: Any, if_false: Any, *operands: Any) -> Any:
@@ -774,9 +756,7 @@ def convolve2d(
 def copy(x: TensorLike, /, order: Literal["C", "F"] = "C") -> Tensor:
     """A writable copy."""
 
-def copysign(
-    x1: TensorLike, x2: TensorLike, /, out: TensorLike | None = None
-) -> Tensor:
+def copysign(x1: TensorLike, x2: TensorLike, /, out: TensorLike | None = None) -> Tensor:
     """`x1` with the sign of `x2`."""
 
 def correlate2d(
@@ -927,17 +907,13 @@ def fliplr(x: TensorLike, /) -> Tensor:
 def flipud(x: TensorLike, /) -> Tensor:
     """A view with axis 0 reversed."""
 
-def float_power(
-    x1: TensorLike, x2: TensorLike, /, out: TensorLike | None = None
-) -> Tensor:
+def float_power(x1: TensorLike, x2: TensorLike, /, out: TensorLike | None = None) -> Tensor:
     """The power in float64 or complex128."""
 
 def floor(x: TensorLike, /, out: TensorLike | None = None) -> Tensor:
     """Rounds down."""
 
-def floor_divide(
-    x1: TensorLike, x2: TensorLike, /, out: TensorLike | None = None
-) -> Tensor:
+def floor_divide(x1: TensorLike, x2: TensorLike, /, out: TensorLike | None = None) -> Tensor:
     """The quotient rounded down. An integer over 0 gives 0."""
 
 def fmod(x1: TensorLike, x2: TensorLike, /, out: TensorLike | None = None) -> Tensor:
@@ -969,9 +945,7 @@ def frombuffer(
     """A vector of `count` elements, or of all that there are, from `offset` bytes into a
     contiguous buffer. Nothing is copied."""
 
-def fromfunction(
-    function: Any, /, shape: ShapeLike, *, dtype: DTypeLike | None = None
-) -> Tensor:
+def fromfunction(function: Any, /, shape: ShapeLike, *, dtype: DTypeLike | None = None) -> Tensor:
     """A tensor of `function(i, j, ...)`, called once for each index. In C++ it may take one
     `Ints` instead."""
 
@@ -996,9 +970,7 @@ def full_like(
 ) -> Tensor:
     """`full` with the shape of `x`, and by default its type."""
 
-def gather(
-    x: TensorLike, axis: int, index: TensorLike, *, out: TensorLike | None = None
-) -> Tensor:
+def gather(x: TensorLike, axis: int, index: TensorLike, *, out: TensorLike | None = None) -> Tensor:
     """One element of `x` for each index. On the other axes, `index` may be shorter than `x`."""
 
 def get_threads() -> int:
@@ -1007,9 +979,7 @@ def get_threads() -> int:
 def greater(x1: TensorLike, x2: TensorLike, /, out: TensorLike | None = None) -> Tensor:
     """`x1 > x2`."""
 
-def greater_equal(
-    x1: TensorLike, x2: TensorLike, /, out: TensorLike | None = None
-) -> Tensor:
+def greater_equal(x1: TensorLike, x2: TensorLike, /, out: TensorLike | None = None) -> Tensor:
     """`x1 >= x2`."""
 
 def hypot(x1: TensorLike, x2: TensorLike, /, out: TensorLike | None = None) -> Tensor:
@@ -1072,9 +1042,7 @@ def lerp(
 def less(x1: TensorLike, x2: TensorLike, /, out: TensorLike | None = None) -> Tensor:
     """`x1 < x2`. Strings compare by code point."""
 
-def less_equal(
-    x1: TensorLike, x2: TensorLike, /, out: TensorLike | None = None
-) -> Tensor:
+def less_equal(x1: TensorLike, x2: TensorLike, /, out: TensorLike | None = None) -> Tensor:
     """`x1 <= x2`."""
 
 def lgamma(x: TensorLike, /, out: TensorLike | None = None) -> Tensor:
@@ -1118,27 +1086,19 @@ def log1p(x: TensorLike, /, out: TensorLike | None = None) -> Tensor:
 def log2(x: TensorLike, /, out: TensorLike | None = None) -> Tensor:
     """The logarithm to base 2."""
 
-def logaddexp(
-    x1: TensorLike, x2: TensorLike, /, out: TensorLike | None = None
-) -> Tensor:
+def logaddexp(x1: TensorLike, x2: TensorLike, /, out: TensorLike | None = None) -> Tensor:
     """`log(exp(x1) + exp(x2))`, with no overflow on the way."""
 
-def logical_and(
-    x1: TensorLike, x2: TensorLike, /, out: TensorLike | None = None
-) -> Tensor:
+def logical_and(x1: TensorLike, x2: TensorLike, /, out: TensorLike | None = None) -> Tensor:
     """Whether neither is zero."""
 
 def logical_not(x: TensorLike, /, out: TensorLike | None = None) -> Tensor:
     """Whether it is zero."""
 
-def logical_or(
-    x1: TensorLike, x2: TensorLike, /, out: TensorLike | None = None
-) -> Tensor:
+def logical_or(x1: TensorLike, x2: TensorLike, /, out: TensorLike | None = None) -> Tensor:
     """Whether either is not zero."""
 
-def logical_xor(
-    x1: TensorLike, x2: TensorLike, /, out: TensorLike | None = None
-) -> Tensor:
+def logical_xor(x1: TensorLike, x2: TensorLike, /, out: TensorLike | None = None) -> Tensor:
     """Whether just one is not zero."""
 
 def logspace(
@@ -1241,9 +1201,7 @@ def missed_fusions(model: Model) -> list[MissedFusion]:
 def moveaxis(x: TensorLike, /, source: Axes, destination: Axes) -> Tensor:
     """A view with some axes in new places, and the others in their old order."""
 
-def multiply(
-    x1: TensorLike, x2: TensorLike, /, out: TensorLike | None = None
-) -> Tensor:
+def multiply(x1: TensorLike, x2: TensorLike, /, out: TensorLike | None = None) -> Tensor:
     """`x1 * x2`. On bools it is "and"."""
 
 def narrow(x: TensorLike, axis: int, start: TensorLike, length: SizeLike) -> Tensor:
@@ -1252,17 +1210,13 @@ def narrow(x: TensorLike, axis: int, start: TensorLike, length: SizeLike) -> Ten
 def negative(x: TensorLike, /, out: TensorLike | None = None) -> Tensor:
     """`-x`."""
 
-def nextafter(
-    x1: TensorLike, x2: TensorLike, /, out: TensorLike | None = None
-) -> Tensor:
+def nextafter(x1: TensorLike, x2: TensorLike, /, out: TensorLike | None = None) -> Tensor:
     """The float next to `x1` in the direction of `x2`."""
 
 def nonzero(x: TensorLike, /) -> tuple[Tensor, ...]:
     """For each axis, the indices of the elements that are not zero."""
 
-def not_equal(
-    x1: TensorLike, x2: TensorLike, /, out: TensorLike | None = None
-) -> Tensor:
+def not_equal(x1: TensorLike, x2: TensorLike, /, out: TensorLike | None = None) -> Tensor:
     """`x1 != x2`."""
 
 def ones(
@@ -1336,18 +1290,14 @@ def register_op(domain: str, op_type: str, function: Any) -> None:
     name. The function is called on recorded tensors, as by `compile`; in Python, as
     `function(*inputs, **attributes)`. With no function, the definition is taken back."""
 
-def remainder(
-    x1: TensorLike, x2: TensorLike, /, out: TensorLike | None = None
-) -> Tensor:
+def remainder(x1: TensorLike, x2: TensorLike, /, out: TensorLike | None = None) -> Tensor:
     """`x1 % x2`, with the sign of `x2`. An integer modulo 0 gives 0."""
 
 def repeat(x: TensorLike, /, repeats: TensorLike, axis: int | None = None) -> Tensor:
     """Each position along an axis, as often as one count or its own says. No axis means the
     flattened `x`."""
 
-def reshape(
-    x: TensorLike, /, shape: ShapeLike, *, copy: builtins.bool | None = None
-) -> Tensor:
+def reshape(x: TensorLike, /, shape: ShapeLike, *, copy: builtins.bool | None = None) -> Tensor:
     """A view where the strides allow, else a copy. One size may be -1."""
 
 def resize(x: TensorLike, /, shape: ShapeLike) -> Tensor:
@@ -1423,9 +1373,7 @@ def select(x: TensorLike, axis: int, index: TensorLike) -> Tensor:
     """One position along an axis, without that axis. It is a view unless `index` is a recorded
     tensor."""
 
-def select_scatter(
-    x: TensorLike, src: TensorLike, axis: int, index: TensorLike
-) -> Tensor:
+def select_scatter(x: TensorLike, src: TensorLike, axis: int, index: TensorLike) -> Tensor:
     """`x` with `src` at one position along an axis."""
 
 def set_threads(count: int) -> None:
@@ -1468,14 +1416,10 @@ def sort(
 ) -> Tensor:
     """The elements in order along an axis."""
 
-def split(
-    x: TensorLike, /, indices_or_sections: ShapeLike, axis: int = 0
-) -> tuple[Tensor, ...]:
+def split(x: TensorLike, /, indices_or_sections: ShapeLike, axis: int = 0) -> tuple[Tensor, ...]:
     """Views of this many equal parts, or of the parts between these cut points."""
 
-def split_sizes(
-    x: TensorLike, /, lengths: ShapeLike, axis: int = 0
-) -> tuple[Tensor, ...]:
+def split_sizes(x: TensorLike, /, lengths: ShapeLike, axis: int = 0) -> tuple[Tensor, ...]:
     """Views of consecutive parts: of one size, but for a shorter last one, or of these
     lengths."""
 
@@ -1488,9 +1432,7 @@ def square(x: TensorLike, /, out: TensorLike | None = None) -> Tensor:
 def squeeze(x: TensorLike, /, axis: Axes | None = None) -> Tensor:
     """A view without these axes of size 1; by default, without any."""
 
-def stack(
-    arrays: Sequence[TensorLike], /, axis: int = 0, out: TensorLike | None = None
-) -> Tensor:
+def stack(arrays: Sequence[TensorLike], /, axis: int = 0, out: TensorLike | None = None) -> Tensor:
     """Joins tensors of one shape along a new axis."""
 
 def std(
@@ -1519,9 +1461,7 @@ def stft(
     """The short-time Fourier transform, as in PyTorch: [..., time] gives [..., frequencies,
     frames]."""
 
-def subtract(
-    x1: TensorLike, x2: TensorLike, /, out: TensorLike | None = None
-) -> Tensor:
+def subtract(x1: TensorLike, x2: TensorLike, /, out: TensorLike | None = None) -> Tensor:
     """`x1 - x2`."""
 
 def sum(
@@ -1560,29 +1500,21 @@ def tan(x: TensorLike, /, out: TensorLike | None = None) -> Tensor:
 def tanh(x: TensorLike, /, out: TensorLike | None = None) -> Tensor:
     """The hyperbolic tangent."""
 
-def tensordot(
-    x1: TensorLike, x2: TensorLike, /, axes: int | Sequence[Axes] = 2
-) -> Tensor:
+def tensordot(x1: TensorLike, x2: TensorLike, /, axes: int | Sequence[Axes] = 2) -> Tensor:
     """Sums the products over pairs of axes. The result has the other axes of `x1`, then those
     of `x2`."""
 
 def tile(x: TensorLike, /, repetitions: ShapeLike) -> Tensor:
     """`x` laid side by side this many times along each of its last axes."""
 
-def topk(
-    x: TensorLike, /, k: SizeLike, axis: int = -1, largest: builtins.bool = True
-) -> TopK:
+def topk(x: TensorLike, /, k: SizeLike, axis: int = -1, largest: builtins.bool = True) -> TopK:
     """The `k` largest or smallest elements along an axis, the most extreme first, and their
     indices."""
 
-def tril(
-    x: TensorLike, /, k: TensorLike = 0, *, out: TensorLike | None = None
-) -> Tensor:
+def tril(x: TensorLike, /, k: TensorLike = 0, *, out: TensorLike | None = None) -> Tensor:
     """The matrices with zeros above their `k`-th diagonal."""
 
-def triu(
-    x: TensorLike, /, k: TensorLike = 0, *, out: TensorLike | None = None
-) -> Tensor:
+def triu(x: TensorLike, /, k: TensorLike = 0, *, out: TensorLike | None = None) -> Tensor:
     """The matrices with zeros below their `k`-th diagonal."""
 
 def trunc(x: TensorLike, /, out: TensorLike | None = None) -> Tensor:
@@ -1623,9 +1555,7 @@ def vecdot(
 ) -> Tensor:
     """The sum of `conj(x1) * x2` along an axis; the others broadcast."""
 
-def verify(
-    model: Model, feed: Any, expected: Any = None, *, tolerance: float = 0.0001
-) -> Verdict:
+def verify(model: Model, feed: Any, expected: Any = None, *, tolerance: float = 0.0001) -> Verdict:
     """Compares the model with itself run op by op, or with `expected`, which may name inner
     values too."""
 

@@ -88,15 +88,11 @@ def svd(x: TensorLike, /, full_matrices: bool = True) -> SVDResult:
 def svdvals(x: TensorLike, /) -> Tensor:
     """The singular values, from the largest down."""
 
-def tensordot(
-    x1: TensorLike, x2: TensorLike, /, axes: int | Sequence[Axes] = 2
-) -> Tensor:
+def tensordot(x1: TensorLike, x2: TensorLike, /, axes: int | Sequence[Axes] = 2) -> Tensor:
     """Sums the products over pairs of axes. The result has the other axes of `x1`, then those
     of `x2`."""
 
-def trace(
-    x: TensorLike, /, *, offset: int = 0, dtype: DTypeLike | None = None
-) -> Tensor:
+def trace(x: TensorLike, /, *, offset: int = 0, dtype: DTypeLike | None = None) -> Tensor:
     """The sum of the `offset`-th diagonal, in the type that `sum` would give."""
 
 def vecdot(

@@ -237,9 +237,7 @@ def layer_norm(
 def leaky_relu(input: TensorLike, negative_slope: float = 0.01) -> Tensor:
     """`x`, times `negative_slope` where it is negative."""
 
-def linear(
-    input: TensorLike, weight: TensorLike, bias: TensorLike | None = None
-) -> Tensor:
+def linear(input: TensorLike, weight: TensorLike, bias: TensorLike | None = None) -> Tensor:
     """`input @ weight.T + bias`."""
 
 def local_response_norm(
@@ -321,9 +319,7 @@ def nms(
     """Non-maximum suppression of boxes [n, 4], given by their corners: the indices, from the
     best score down, of those that no better kept box overlaps by more than `iou_threshold`."""
 
-def normalize(
-    input: TensorLike, p: float = 2.0, axis: Axes = 1, eps: float = 1e-12
-) -> Tensor:
+def normalize(input: TensorLike, p: float = 2.0, axis: Axes = 1, eps: float = 1e-12) -> Tensor:
     """Divides by the `p`-norm along some axes, or by `eps` if that is larger."""
 
 def one_hot(tensor: TensorLike, num_classes: SizeLike = -1) -> Tensor:

@@ -12,8 +12,9 @@ std::string item_name(const Spec& sequence, size_t index) {
 }  // namespace
 
 bool are_tensors(const std::vector<Spec>& specs) {
-  return std::ranges::none_of(
-      specs, [](const Spec& spec) { return spec.is_sequence || spec.is_optional || spec.any_shape; });
+  return std::ranges::none_of(specs, [](const Spec& spec) {
+    return spec.is_sequence || spec.is_optional || spec.any_shape;
+  });
 }
 
 NamedTensors to_feed(const Model& model, nb::handle feed) {

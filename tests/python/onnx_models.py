@@ -31,7 +31,10 @@ def model(nodes, inputs=(), outputs=("y",), opset=18, **constants):
     domains = {node.domain for node in nodes if node.domain}
     return helper.make_model(
         graph(nodes, inputs, outputs, **constants),
-        opset_imports=[helper.make_opsetid("", opset), *(helper.make_opsetid(d, 1) for d in domains)],
+        opset_imports=[
+            helper.make_opsetid("", opset),
+            *(helper.make_opsetid(d, 1) for d in domains),
+        ],
         ir_version=10,
     )
 

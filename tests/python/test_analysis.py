@@ -43,7 +43,11 @@ def test_a_summary_names_what_is_unsupported():
     assert summary.ops == {"MatMul": 1, "Mystery": 1, "Exp": 1}
     assert (summary.unsupported, summary.weight_count) == (["Mystery"], 12)
     report = command("inspect", "other.onnx", "--json")
-    assert (report["unsupported"], report["plan"], report["weight_bytes"]) == (["Mystery"], None, 48)
+    assert (report["unsupported"], report["plan"], report["weight_bytes"]) == (
+        ["Mystery"],
+        None,
+        48,
+    )
     assert report["inputs"][0]["shape"] == ["n", 3]
     assert "unsupported: Mystery" in command("inspect", "other.onnx")
 
@@ -54,7 +58,9 @@ def test_a_fusion_that_did_not_fire_has_its_reason():
     assert "product" in missed.producer
     assert missed.reason in command("inspect", "model.onnx")
     assert plait.missed_fusions(loaded.cut(outputs="y")) == []
-    assert command("inspect", "model.onnx", "--size", "n=7", "--json")["plan"] == loaded.explain(n=7)
+    assert command("inspect", "model.onnx", "--size", "n=7", "--json")["plan"] == loaded.explain(
+        n=7
+    )
 
 
 def test_bench_times_runs_and_layers():

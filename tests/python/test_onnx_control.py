@@ -36,7 +36,9 @@ def test_a_loop_stops_on_its_condition():
 
 
 def test_a_carried_value_may_grow():
-    looped = loop([node("Concat", ["h", "x"], ["next"], axis=0)], value("h", None), ["same", "next"])
+    looped = loop(
+        [node("Concat", ["h", "x"], ["next"], axis=0)], value("h", None), ["same", "next"]
+    )
     check(model([looped], INPUTS, true=True), *TRIPS, TRIPS[0] | {"trips": np.array(0)})
 
 
@@ -121,7 +123,9 @@ def test_a_local_function_with_an_attribute():
     ]
     proto = model(nodes, INPUTS)
     opsets = proto.opset_import[:1]
-    proto.functions.append(helper.make_function("own", "Leak", "a", "b", [scaled], opsets, ["alpha"]))
+    proto.functions.append(
+        helper.make_function("own", "Leak", "a", "b", [scaled], opsets, ["alpha"])
+    )
     check(proto, *TRIPS)
 
 

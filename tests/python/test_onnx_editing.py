@@ -88,7 +88,7 @@ def test_a_function_is_saved_with_its_models_branches_loops_and_names(tmp_path):
         y = inner(x, plait.asarray(SHIFT))
         y = plait.cond(plait.sum(y) > 10, lambda y: y * 2, lambda y: -y, y)
         y = plait.while_loop(lambda y: plait.max(abs(y)) < 100, lambda y: y * 3, y)
-        return {"a \"name\"\n": y, "rows": plait.asarray(x.shape[0] * 2)}
+        return {'a "name"\n': y, "rows": plait.asarray(x.shape[0] * 2)}
 
     compiled = plait.compile(function, plait.Spec("float32", ["batch", 3], "x"))
     path = tmp_path / "saved.onnx"

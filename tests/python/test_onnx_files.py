@@ -7,9 +7,9 @@ import re
 import numpy as np
 import onnx
 import pytest
-from onnx import TensorProto, helper, numpy_helper
+from onnx import TensorProto, helper
 from onnx.helper import make_node as node
-from onnx_models import assert_close, check, graph, load, model, normal, oracle, refused, value
+from onnx_models import assert_close, check, graph, load, model, normal, refused, value
 
 import plait
 
@@ -221,7 +221,9 @@ def test_an_opset_out_of_range(opset):
 def test_an_input_that_cannot_be_declared():
     tensor = helper.make_tensor_type_proto(TensorProto.FLOAT, [1])
     declared = helper.make_value_info("x", helper.make_map_type_proto(TensorProto.INT64, tensor))
-    refused(NotImplementedError, ".x. is not", load, model([node("Identity", ["x"], ["y"])], [declared]))
+    refused(
+        NotImplementedError, ".x. is not", load, model([node("Identity", ["x"], ["y"])], [declared])
+    )
 
 
 @pytest.mark.parametrize("dims", [[3, 5], [3, -4], [2**40, 2**40], [2**40], []])

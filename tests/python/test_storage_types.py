@@ -55,7 +55,9 @@ def test_arithmetic_is_refused(use):
 
 def test_bitcast_shares_the_bits():
     values = np.float32([[1.5, -0.0], [np.inf, 3e-40]]).T
-    compiled = plait.compile(lambda x: plait.bitcast(x + 0 * x[0, 0], "int32"), plait.Spec("float32", (2, 2)))
+    compiled = plait.compile(
+        lambda x: plait.bitcast(x + 0 * x[0, 0], "int32"), plait.Spec("float32", (2, 2))
+    )
     assert plait.bitcast(values, "uint32").tolist() == values.view("u4").tolist()
     assert compiled(abs(values)).tolist() == abs(values).view("i4").tolist()
     with pytest.raises(TypeError, match="one width"):

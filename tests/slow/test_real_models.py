@@ -44,7 +44,9 @@ def test_a_runner_carries_the_cache_of_a_language_model(exporter):
     runner = model.runner(state=state)
     ids, cache = np.array([[464, 3139, 286]]), [np.zeros((1, 12, 0, 64), np.float32)] * len(state)
     for _ in range(30):
-        logits, *cache = oracle.run(None, {"input_ids": ids, **dict(zip(state, cache, strict=True))})
+        logits, *cache = oracle.run(
+            None, {"input_ids": ids, **dict(zip(state, cache, strict=True))}
+        )
         assert error_of(runner.run({"input_ids": ids})["logits"], logits) <= TOLERANCE
         ids = logits[:, -1:].argmax(-1)
 

@@ -165,8 +165,9 @@ Term Writer::computed_size(Size size) {
   }
   // Div rounds towards zero, and ONNX Runtime rewrites (1 / a) * b as if they were floats.
   const Term divisor = second.is_number() ? b : choose(equals(b, 0), b.like(1), b);
-  return !first.is(1) && provably_at_least(smaller(first, second), 0) ? a / divisor
-                                                      : (a - call("Mod", {a, divisor})) / divisor;
+  return !first.is(1) && provably_at_least(smaller(first, second), 0)
+             ? a / divisor
+             : (a - call("Mod", {a, divisor})) / divisor;
 }
 
 Term Writer::sizes(const Shape& shape) {
@@ -282,7 +283,8 @@ Term gathered(const Term& x, const Term& indices, size_t axis) {
       call("Range", {writer.scalar(0), writer.node("Size", {x}, int64), writer.scalar(1)});
   const Term places =
       call("Reshape", {line, writer.node("Shape", {x}, int64)}, With().integer("allowzero", 1));
-  return call("Gather", {call("Reshape", {x, writer.sizes({-1})}), gathered(places, indices, axis)});
+  return call("Gather",
+              {call("Reshape", {x, writer.sizes({-1})}), gathered(places, indices, axis)});
 }
 
 Term joined(const Terms& parts, int64_t axis) {

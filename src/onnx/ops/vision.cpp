@@ -179,8 +179,8 @@ Tensor deform_conv(Node& node) {
   const Size planes = x.shape(0) * groups;
   const Size taps = element_count(window.size);
   const Size pixels = result[2] * result[3];
-  const Tensor offsets =
-      reshape(astype(node[2], float64), {planes, window.size[0], window.size[1], 2, result[2], result[3]});
+  const Tensor offsets = reshape(astype(node[2], float64),
+                                 {planes, window.size[0], window.size[1], 2, result[2], result[3]});
   std::vector<Tensor> coordinates;
   for (const int64_t axis : {1, 0}) {
     const Tensor tap = arange(window.size[axis]) * window.dilation[axis] - window.pad_before[axis];
@@ -191,7 +191,8 @@ Tensor deform_conv(Node& node) {
   }
   Tensor samples =
       astype(nn::grid_sample(reshape(x, {planes, x.shape(1) / groups, x.shape(2), x.shape(3)}),
-                      reshape(stack(coordinates, -1), {planes, taps, pixels, 2})), node[0].dtype());
+                             reshape(stack(coordinates, -1), {planes, taps, pixels, 2})),
+             node[0].dtype());
   if (node.has_input(4)) samples = samples * reshape(node[4], {planes, 1, taps, pixels});
   const Tensor columns = reshape(samples, {x.shape(0), x.shape(1) * taps, result[2], result[3]});
   return astype(nn::conv2d(columns, expand_dims(flatten(node[1], 1), {2, 3}), node.optional(3), 1,

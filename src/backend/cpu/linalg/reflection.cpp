@@ -209,8 +209,7 @@ void by_hermitian_eigenvalues(const MatrixBatch& batch) {
 }
 
 void by_schur(const MatrixBatch& batch) {
-  (batch.is_complex ? schur<ComplexSolver>
-                    : schur<Eigen::EigenSolver<Matrix<double>>>)(batch);
+  (batch.is_complex ? schur<ComplexSolver> : schur<Eigen::EigenSolver<Matrix<double>>>)(batch);
 }
 
 }  // namespace plait::cpu
