@@ -22,6 +22,8 @@ struct ModelArguments {
   std::string path;
   int threads = 0;
   bool no_optimize = false;
+  std::string device = "cpu";
+  std::string precision = "float32";
 };
 Model load(const ModelArguments& arguments);
 

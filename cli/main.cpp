@@ -19,6 +19,9 @@ void add_model(CLI::App& command, ModelArguments& model) {
   command.add_option("--threads", model.threads, "How many threads to use; by default, every core")
       ->check(CLI::Range(1, 1024));
   command.add_flag("--no-optimize", model.no_optimize, "Run op by op, with no rewrites");
+  command.add_option("--device", model.device, "cpu, cuda, opencl, or such as cuda:1");
+  command.add_option("--precision", model.precision, "Of products, on a GPU")
+      ->check(CLI::IsMember({"float32", "bfloat16"}));
 }
 
 void add_inputs(CLI::App& command, InputArguments& inputs) {

@@ -13,7 +13,11 @@ namespace plait::cli {
 
 Model load(const ModelArguments& arguments) {
   set_threads(arguments.threads);
-  return load_model(arguments.path, {.optimize = !arguments.no_optimize});
+  return load_model(
+      arguments.path,
+      {.optimize = !arguments.no_optimize,
+       .device = device_from_name(arguments.device),
+       .precision = arguments.precision == "bfloat16" ? Precision::bfloat16 : Precision::float32});
 }
 
 void run(const RunArguments& arguments) {

@@ -28,9 +28,27 @@ plait_header_library(highway hwy/contrib/math/fast_math-inl.h google/highway 1.4
 plait_header_library(dlpack dlpack/dlpack.h dmlc/dlpack v1.3 include)
 plait_header_library(protozero protozero/pbf_reader.hpp mapbox/protozero v1.7.1 include)
 plait_header_library(eigen Eigen/Eigenvalues eigen-mirror/eigen 3.4.0 . PATH_SUFFIXES eigen3)
+plait_header_library(opencl CL/cl.h KhronosGroup/OpenCL-Headers v2023.12.14 .)
 if(PLAIT_BUILD_COMMAND)
   plait_header_library(cli11 CLI/CLI.hpp CLIUtils/CLI11 v2.1.2 include)
   plait_header_library(json nlohmann/json.hpp nlohmann/json v3.11.2 single_include)
+endif()
+
+# The CUDA driver needs only two of the toolkit's headers, which cannot be fetched. Without them it
+# is left out.
+find_path(PLAIT_cuda_INCLUDE_DIR nvrtc.h PATH_SUFFIXES include
+          HINTS ${CUDAToolkit_ROOT} ENV CUDA_PATH /usr/local/cuda
+                "${plait_prefix}/targets/${CMAKE_SYSTEM_PROCESSOR}-linux")
+add_library(plait_cuda INTERFACE)
+if(PLAIT_cuda_INCLUDE_DIR)
+  file(STRINGS "${PLAIT_cuda_INCLUDE_DIR}/cuda.h" plait_cuda_version
+       REGEX "^#define CUDA_VERSION 1[3-9]")
+endif()
+if(plait_cuda_version)
+  target_include_directories(plait_cuda SYSTEM INTERFACE "${PLAIT_cuda_INCLUDE_DIR}")
+  target_compile_definitions(plait_cuda INTERFACE PLAIT_WITH_CUDA)
+else()
+  message(STATUS "Plait is built without CUDA, since the headers of CUDA 13 were not found")
 endif()
 
 if(NOT TARGET fmt::fmt)

@@ -2,13 +2,17 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 if(NOT PLAIT_WITH_FILES)
   list(FILTER sources EXCLUDE REGEX "/src/io/[^/]*$")
 endif()
+if(NOT plait_cuda_version)
+  list(FILTER sources EXCLUDE REGEX "/gpu/cuda/[^/]*$")
+endif()
 
 add_library(plait SHARED ${sources})
 add_library(plait::plait ALIAS plait)
 target_compile_features(plait PUBLIC cxx_std_20)
 target_include_directories(plait PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> PRIVATE .)
 target_link_libraries(plait PRIVATE fmt::fmt Threads::Threads plait_highway plait_dlpack
-                      plait_protozero $<$<BOOL:${PLAIT_WITH_FILES}>:PkgConfig::plait_codecs>)
+                      plait_protozero plait_opencl plait_cuda ${CMAKE_DL_LIBS}
+                      $<$<BOOL:${PLAIT_WITH_FILES}>:PkgConfig::plait_codecs>)
 target_compile_definitions(plait PRIVATE $<$<BOOL:${PLAIT_WITH_FILES}>:PLAIT_WITH_FILES>)
 set_source_files_properties(base/version.cpp PROPERTIES
                             COMPILE_DEFINITIONS PLAIT_VERSION="${PROJECT_VERSION}")

@@ -60,6 +60,8 @@ struct Borrowed {
   bool read_only = false;
   /// Called once the last handle is gone. Without it, the memory must outlive every handle.
   std::function<void()> release = {};
+  /// The CPU, or a CUDA device, whose memory must be ready for its legacy default stream.
+  Device device = Device::cpu;
 };
 /// A tensor over the described memory.
 Tensor wrap(Borrowed memory);

@@ -125,7 +125,4 @@ inline constexpr DType dtype_of = [] {
   return static_cast<DType>(static_cast<int>(std::is_signed_v<T> ? int8 : uint8) + step);
 }();
 
-/// Where a tensor's elements live.
-enum class Device : std::uint8_t { cpu };
-
 }  // namespace plait

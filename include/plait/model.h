@@ -22,6 +22,9 @@ struct Spec {
 };
 std::string to_string(const Spec& spec);
 
+/// `bfloat16` rounds the operands of float32 products and convolutions, and still sums in float32.
+enum class Precision : std::uint8_t { float32, bfloat16 };
+
 struct ModelOptions {
   /// False runs the graph op by op, with no rewrites.
   bool optimize = true;
@@ -31,6 +34,11 @@ struct ModelOptions {
   std::vector<std::string> outputs = {};
   /// For `load_model`: as for `Model::cut`. What is cut away may have ops that Plait lacks.
   std::vector<std::string> inputs = {};
+  /// Where it runs. It takes inputs from there or from the CPU, and if all come from the CPU its
+  /// results go back there.
+  Device device = Device::cpu;
+  /// Only a GPU takes `Precision::bfloat16`.
+  Precision precision = Precision::float32;
 };
 
 struct RunnerOptions {

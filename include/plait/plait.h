@@ -6,6 +6,7 @@
 #include <plait/control.h>
 #include <plait/creation.h>
 #include <plait/custom_ops.h>
+#include <plait/device.h>
 #include <plait/dlpack.h>
 #include <plait/elementwise.h>
 #include <plait/error.h>

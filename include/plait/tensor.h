@@ -53,7 +53,9 @@ class Tensor {
   std::int64_t storage_offset() const;
   bool is_read_only() const { return array_.read_only; }
 
-  /// The first element. A read-only tensor needs a const `T`.
+  Tensor to_device(Device device) const { return plait::to_device(*this, device); }
+
+  /// The first element, of a tensor on the CPU. A read-only tensor needs a const `T`.
   template <Number T>
   T* data() const {
     return static_cast<T*>(typed_data("data", dtype_of<T>, !std::is_const_v<T>));
@@ -63,7 +65,7 @@ class Tensor {
   std::span<T> span() const {
     return {data<T>(), contiguous_size()};
   }
-  /// The first element's address, whatever its type.
+  /// The first element's address, whatever its type and device.
   const void* raw_data() const { return elements("raw_data").data; }
 
   /// One element, converted to `T`.
@@ -80,7 +82,7 @@ class Tensor {
   /// The elements in row-major order, converted to `T`.
   template <Element T>
   std::vector<T> to_vector() const {
-    const Tensor flat = plait::ravel(astype(dtype_of<T>));
+    const Tensor flat = plait::ravel(to_device(Device::cpu).astype(dtype_of<T>));
     if constexpr (Number<T>) {
       const std::span<const T> values = flat.span<const T>();
       return {values.begin(), values.end()};
@@ -95,7 +97,8 @@ class Tensor {
   template <std::convertible_to<Index>... Entries>
   Selection operator()(const Entries&... entries) const;
 
-  /// Writes `source`, cast and broadcast, over these elements. The two may overlap.
+  /// Writes `source`, cast and broadcast, over these elements. The two may overlap, or be on
+  /// different devices.
   void copy_from(const Operand& source) const;
   void fill(const Scalar& value) const { copy_from(value); }
 

@@ -31,7 +31,7 @@ class NamespaceInfo:
         return "cpu"
 
     def devices(self) -> tuple[str, ...]:
-        return ("cpu",)
+        return tuple(_plait.devices())
 
     def default_dtypes(self, *, device: str | None = None) -> dict[str, Any]:
         return {

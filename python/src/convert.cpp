@@ -207,6 +207,11 @@ Axes from_python<Axes>(nb::handle value) {
 }
 
 template <>
+Device from_python<Device>(nb::handle value) {
+  return device_from_name(from_python<std::string>(value));
+}
+
+template <>
 DType from_python<DType>(nb::handle value) {
   if (nb::isinstance<DTypeObject>(value)) return nb::cast<DTypeObject>(value).dtype;
   if (value.is(nb::handle(reinterpret_cast<PyObject*>(&PyFloat_Type)))) return float32;

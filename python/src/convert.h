@@ -44,6 +44,7 @@ PLAIT_CONVERTIBLE(Shape)
 PLAIT_CONVERTIBLE(Ints)
 PLAIT_CONVERTIBLE(Axes)
 PLAIT_CONVERTIBLE(DType)
+PLAIT_CONVERTIBLE(Device)
 PLAIT_CONVERTIBLE(Scalar)
 PLAIT_CONVERTIBLE(Tensor)
 PLAIT_CONVERTIBLE(std::vector<Tensor>)
@@ -157,6 +158,7 @@ nb::object to_python(const std::vector<Tensor>& tensors);
 /// A dict.
 nb::object to_python(const NamedTensors& tensors);
 inline nb::object to_python(nb::object value) { return value; }
+inline nb::object to_python(Device device) { return to_python(to_string(device)); }
 inline nb::object to_python(bool value) { return nb::bool_(value); }
 inline nb::object to_python(int value) { return nb::int_(value); }
 inline nb::object to_python(std::int64_t value) { return nb::int_(value); }

@@ -142,14 +142,19 @@ Tensor tensor_from_dlpack(nb::handle value, std::optional<bool> copy) {
   nb::object capsule = nb::borrow(value);
   if (PyCapsule_CheckExact(value.ptr()) == 0) {
     if (!nb::hasattr(value, "__dlpack__")) fail_argument("an object with __dlpack__", value);
+    // 1 is the legacy default stream, for which the producer must make the memory ready.
+    const bool is_cuda = nb::hasattr(value, "__dlpack_device__") &&
+                         from_python<int>(value.attr("__dlpack_device__")()[0]) == kDLCUDA;
+    const nb::dict options;
+    if (is_cuda) options["stream"] = 1;
     try {
       capsule = value.attr("__dlpack__")(
           "max_version"_a = nb::make_tuple(DLPACK_MAJOR_VERSION, DLPACK_MINOR_VERSION),
-          "copy"_a = copy == false ? to_python(false) : nb::none());
+          "copy"_a = copy == false ? to_python(false) : nb::none(), **options);
     } catch (const nb::python_error& error) {
       // The protocol's way to meet a producer that is older than these arguments.
       if (!error.matches(PyExc_TypeError)) throw;
-      capsule = value.attr("__dlpack__")();
+      capsule = value.attr("__dlpack__")(**options);
     }
   }
   const Tensor tensor =
@@ -169,6 +174,7 @@ int get_buffer(PyObject* self, Py_buffer* view, int flags) noexcept {
   const detail::Array& array = tensor_in(self)->array();
   const char* format = formats[static_cast<size_t>(array.dtype)];
   if (!array.storage) return refuse("a recorded tensor has no elements until its model runs");
+  if (!array.device.is_cpu()) return refuse("the tensor is on a GPU: use to_device('cpu') first");
   if (array.dtype == string)
     return refuse("the buffer protocol has no strings: use tolist or numpy");
   if (format == nullptr)
@@ -214,13 +220,21 @@ void release_buffer(PyObject* /*self*/, Py_buffer* view) noexcept {
   delete static_cast<BufferShape*>(view->internal);
 }
 
+Shape dlpack_device(const Tensor& x) {
+  constexpr int codes[] = {kDLCPU, kDLCUDA, kDLOpenCL};
+  return {codes[static_cast<size_t>(x.device().kind)], x.device().index};
+}
+
 nb::object to_capsule(const Tensor& x, nb::handle stream, nb::handle max_version,
                       nb::handle dl_device, std::optional<bool> copy) {
-  if (!stream.is_none())
+  const bool moves = !dl_device.is_none() && from_python<Shape>(dl_device) != dlpack_device(x);
+  if (moves && (from_python<Ints>(dl_device) != Ints{kDLCPU, 0} || copy == false))
+    throw nb::buffer_error("__dlpack__: a tensor can leave its device only as a copy on the CPU");
+  const Device device = moves ? Device::cpu : x.device();
+  if (device.kind == Device::Kind::opencl)
+    throw nb::buffer_error("__dlpack__: OpenCL's memory cannot be shared: use to_device('cpu')");
+  if (!stream.is_none() && device.is_cpu())
     throw Error(ErrorKind::value, "__dlpack__: a tensor on the CPU takes no stream");
-  if (!dl_device.is_none() && from_python<Ints>(dl_device) != Ints{kDLCPU, 0}) {
-    throw nb::buffer_error("__dlpack__: the tensor is on the CPU, and cannot go to another device");
-  }
   const bool versioned = !max_version.is_none() && from_python<int>(max_version[0]) >= 1;
   // Some consumers end the process on a negative stride, so they get one only by asking for no
   // copy.
@@ -229,8 +243,12 @@ nb::object to_capsule(const Tensor& x, nb::handle stream, nb::handle max_version
   const bool hides_read_only = x.is_read_only() && !versioned;
   if (copy == false && hides_read_only)
     throw nb::buffer_error("__dlpack__: a read-only tensor needs DLPack 1.0, or a copy");
-  const bool copies = copy.value_or(reversed || hides_read_only);
-  const Tensor exported = copies ? x.copy() : x;
+  const bool copies = copy.value_or(moves || reversed || hides_read_only);
+  const Tensor exported = moves ? x.to_device(device) : copies ? x.copy() : x;
+  // -1 asks for no order, and the legacy default stream, 1, is Plait's own.
+  if (const std::int64_t handle = stream.is_none() ? 1 : from_python<std::int64_t>(stream);
+      handle > 1)
+    make_stream_wait(device, reinterpret_cast<void*>(handle));  // NOLINT(performance-no-int-to-ptr)
   if (!versioned) return make_capsule(to_legacy_dlpack(exported));
   DLManagedTensorVersioned* managed = to_dlpack(exported);
   if (copies) managed->flags |= DLPACK_FLAG_BITMASK_IS_COPIED;

@@ -14,6 +14,8 @@ Tensor tensor_from_dlpack(nb::handle value, std::optional<bool> copy = {});
 int get_buffer(PyObject* self, Py_buffer* view, int flags) noexcept;
 void release_buffer(PyObject* self, Py_buffer* view) noexcept;
 
+/// DLPack's code for the device, and its number.
+Shape dlpack_device(const Tensor& x);
 nb::object to_capsule(const Tensor& x, nb::handle stream, nb::handle max_version,
                       nb::handle dl_device, std::optional<bool> copy);
 

@@ -39,6 +39,7 @@ struct Parameters {
       defaults[i] = given;
       const bool is_out = nb::handle(keys[i]).equal(nb::str("out"));
       if (is_out) out = i;
+      if (given == Py_None && nb::handle(keys[i]).equal(nb::str("copy"))) copy = i;
       if (i >= own && !is_out) device = i;
       const std::string type = has_tuple && i == positional ? "Any"
                                : i < own                    ? target.annotations[i]
@@ -57,6 +58,7 @@ struct Parameters {
   size_t positional_only = 0;
   bool has_tuple = false;
   std::optional<size_t> device;
+  std::optional<size_t> copy;  ///< one for which False forbids a copy
   std::optional<size_t> out;
   bool writes_out = false;
 };
@@ -118,8 +120,16 @@ PyObject* call_function(PyObject* self, PyObject* const* given, size_t flagged_c
       Py_XDECREF(PyObject_Vectorcall(parameters.prototype.ptr(), given, flagged_count, names));
       throw nb::python_error();
     }
-    if (parameters.device) require_device(arguments[*parameters.device]);
     nb::object result = function.target.invoke(function.target.function, arguments.data());
+    if (parameters.device && arguments[*parameters.device] != Py_None) {
+      const auto device = from_python<Device>(arguments[*parameters.device]);
+      if (tensor_in(result)->device() != device) {
+        if (parameters.copy && arguments[*parameters.copy] == Py_False)
+          throw Error(ErrorKind::value,
+                      "a tensor on another device would be a copy, but copy is False");
+        result = to_python(tensor_in(result)->to_device(device));
+      }
+    }
     if (!parameters.out || arguments[*parameters.out] == Py_None) return result;
     const nb::handle out = arguments[*parameters.out];
     if (parameters.writes_out) detail::write_result("out", to_target(out), *tensor_in(result));
@@ -204,10 +214,6 @@ Scope Scope::submodule(const char* name, const char* doc) const {
   module.attr("__doc__") = doc;
   object_.attr(name) = module;
   return {module, path};
-}
-
-void require_device(nb::handle value) {
-  if (!value.is_none()) choose(value, {"cpu"});
 }
 
 }  // namespace plait::python

@@ -40,6 +40,7 @@ PLAIT_ANNOTATION(Shape, "ShapeLike", "tuple[int, ...]")
 PLAIT_ANNOTATION(Sizes, "ShapeLike", "tuple[int, ...]")
 PLAIT_ANNOTATION(Ints, "Axes", "tuple[int, ...]")
 PLAIT_ANNOTATION(Axes, "Axes", "tuple[int, ...]")
+PLAIT_ANNOTATION(Device, "str", "str")
 PLAIT_ANNOTATION(DType, "DTypeLike", "DType")
 PLAIT_ANNOTATION(Order, "Literal['C', 'F']", "str")
 PLAIT_ANNOTATION(PadMode, "str", "str")
@@ -127,11 +128,9 @@ class Scope {
   std::string path_;
 };
 
-/// An error unless the value is None or names the CPU.
-void require_device(nb::handle value);
-
 // One for each file of bindings.
 void bind_types(nb::module_& module);
+void bind_devices(const Scope& scope);
 void bind_model(nb::module_& module);
 void bind_tensor(const Scope& scope);
 void bind_analysis(const Scope& scope);

@@ -62,8 +62,18 @@ std::vector<std::string> names_in(nb::handle names) {
   return names.is_none() ? Names() : list_from_python<Names>(names);
 }
 
-Model load(nb::handle source, bool optimize, int threads, nb::handle inputs, nb::handle outputs) {
-  const ModelOptions options{optimize, threads, names_in(outputs), names_in(inputs)};
+Precision precision_named(nb::handle name) {
+  return static_cast<Precision>(choose(name, {"float32", "bfloat16"}));
+}
+
+Model load(nb::handle source, bool optimize, int threads, nb::handle inputs, nb::handle outputs,
+           nb::handle device, nb::handle precision) {
+  const ModelOptions options{optimize,
+                             threads,
+                             names_in(outputs),
+                             names_in(inputs),
+                             from_python<Device>(device),
+                             precision_named(precision)};
   if (PyObject_CheckBuffer(source.ptr()) == 0) {
     const auto path = from_python<std::filesystem::path>(source);
     return unlocked([&] { return load_model(path, options); });
@@ -74,13 +84,19 @@ Model load(nb::handle source, bool optimize, int threads, nb::handle inputs, nb:
 }
 
 Model compile_function(nb::handle function, const nb::args& specs, nb::handle outputs,
-                       bool optimize, int threads) {
+                       bool optimize, int threads, nb::handle device, nb::handle precision) {
   std::vector<Spec> inputs;
   for (const nb::handle spec : specs) {
     if (!nb::isinstance<Spec>(spec)) fail_argument("a Spec for each input", spec);
     inputs.push_back(nb::cast<Spec>(spec));
   }
-  return compile(to_function(function), inputs, {optimize, threads, names_in(outputs)});
+  return compile(to_function(function), inputs,
+                 {optimize,
+                  threads,
+                  names_in(outputs),
+                  {},
+                  from_python<Device>(device),
+                  precision_named(precision)});
 }
 
 }  // namespace
@@ -176,11 +192,12 @@ void bind_model(nb::module_& module) {
           "sizes"_a = nb::none(), "named_sizes"_a, "The plan as text.");
 
   module.def("load_model", load, "source"_a, nb::kw_only(), "optimize"_a = true, "threads"_a = 0,
-             "inputs"_a = nb::none(), "outputs"_a = nb::none(),
+             "inputs"_a = nb::none(), "outputs"_a = nb::none(), "device"_a = "cpu",
+             "precision"_a = "float32",
              "Reads an ONNX model from a path or from bytes. `inputs` and `outputs` are as for "
              "`Model.cut`.");
   module.def("compile", compile_function, "fn"_a, "specs"_a, "outputs"_a = nb::none(),
-             "optimize"_a = true, "threads"_a = 0,
+             "optimize"_a = true, "threads"_a = 0, "device"_a = "cpu", "precision"_a = "float32",
              "Calls `fn` once on recorded tensors, and makes a model of the ops that it used.");
 }
 

@@ -36,7 +36,7 @@ void bind_all(nb::module_& module) {
   for (const auto bind :
        {bind_callbacks, bind_control, bind_creation, bind_elementwise, bind_files, bind_indexing,
         bind_inspection, bind_manipulation, bind_nn, bind_products, bind_random, bind_reductions,
-        bind_fft, bind_linalg, bind_analysis, bind_custom_ops})
+        bind_fft, bind_linalg, bind_analysis, bind_custom_ops, bind_devices})
     bind(scope);
   bind_tensor(scope);
   scope.def("set_threads(count)", set_threads);

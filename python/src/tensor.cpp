@@ -1,6 +1,4 @@
 // The Tensor class: its properties, methods and operators.
-#include <dlpack/dlpack.h>
-
 #include "exchange.h"
 #include "function.h"
 #include "indexing.h"
@@ -66,6 +64,7 @@ nb::object item_of(const Tensor& x) {
 
 nb::object to_list(const Tensor& x) {
   if (x.ndim() == 0) return item_of(x);
+  if (!x.device().is_cpu()) return to_list(x.to_device(Device::cpu));
   // NumPy's loop is much quicker than a view for each element.
   if (x.dtype() != string && !is_beyond_numpy(x.dtype()) && x.size() > 16)
     return to_python(x).attr("numpy")().attr("tolist")();
@@ -104,7 +103,8 @@ std::string represent(const Tensor& x) {
   for (const char letter : to_string(x))
     text += letter == '\n' ? std::string("\n       ") : std::string(1, letter);
   if (x.size() == 0 && x.ndim() > 1) text += ", shape=" + to_string(x.shape());
-  return text + ", dtype=" + to_string(x.dtype()) + ")";
+  text += ", dtype=" + to_string(x.dtype());
+  return text + (x.device().is_cpu() ? ")" : ", device='" + to_string(x.device()) + "')");
 }
 
 template <auto get>
@@ -142,8 +142,8 @@ nb::object make_tensor_type() {
           "storage", "Tensor: all the memory that this is a view of, as a vector."),
       property<[](const Tensor& x) { return x.storage_offset(); }>(
           "storage_offset", "int: how many elements into its storage it starts."),
-      property<[](const Tensor&) { return std::string("cpu"); }>("device",
-                                                                 "str: where the elements live."),
+      property<[](const Tensor& x) { return x.device(); }>("device",
+                                                           "str: where the elements live."),
       property<[](const Tensor& x) { return x.is_read_only(); }>(
           "read_only", "bool: whether a write is an error."),
       property<transposed>("T", "Tensor: a view of a matrix with its axes exchanged."),
@@ -218,20 +218,24 @@ void bind_protocols(const Scope& type) {
     return (nb::len(format) == 0 ? to_python(to_string(x)) : item_of(x)).attr("__format__")(format);
   });
   type.def("__reduce__(self, /)", [](const Tensor& x) -> nb::object {
+    const nb::module_ plait = nb::module_::import_("plait");
+    if (!x.device().is_cpu()) {
+      return nb::make_tuple(
+          plait.attr("to_device"),
+          nb::make_tuple(to_python(x.to_device(Device::cpu)), to_python(x.device())));
+    }
     // NumPy has no bfloat16, and its strings lose trailing nulls.
     const nb::object elements =
         x.dtype() == string && x.size() > 0
             ? to_list(x)
             : to_numpy(astype(x, is_beyond_numpy(x.dtype()) ? float32 : x.dtype()), nb::none(),
                        true);
-    return nb::make_tuple(nb::module_::import_("plait").attr("asarray"),
-                          nb::make_tuple(elements, to_python(x.dtype())));
+    return nb::make_tuple(plait.attr("asarray"), nb::make_tuple(elements, to_python(x.dtype())));
   });
   type.def("__array__(self, /, dtype=None, copy=None)", to_numpy);
   type.def("__dlpack__(self, /, *, stream=None, max_version=None, dl_device=None, copy=None)",
            to_capsule);
-  type.def("__dlpack_device__(self, /)",
-           [](const Tensor&) { return Shape{static_cast<int>(kDLCPU), 0}; });
+  type.def("__dlpack_device__(self, /)", dlpack_device);
   type.def("__array_namespace__(self, /, *, api_version=None)",
            [](const Tensor&, nb::handle version) -> nb::object {
              if (!version.is_none())
@@ -273,11 +277,11 @@ void bind_tensor(const Scope& scope) {
   }
   type.def(
       "to_device(self, device, /, *, stream=None)",
-      [](const Tensor& x, nb::handle device, nb::handle stream) {
-        require_device(device);
+      [](const Tensor& x, Device device, nb::handle stream) {
         if (!stream.is_none())
-          throw Error(ErrorKind::value, "to_device: a tensor on the CPU takes no stream");
-        return x;
+          throw Error(ErrorKind::value,
+                      "to_device: each device has one queue, so stream must be None");
+        return to_device(x, device);
       },
       "The tensor on this device.");
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <fmt/core.h>
+#include <plait/device.h>
 #include <plait/dtype.h>
 #include <plait/error.h>
 #include <plait/size.h>
@@ -46,6 +47,8 @@ std::string quote(std::string_view text);
 
 template <>
 struct fmt::formatter<plait::DType> : plait::TextFormatter<plait::DType> {};
+template <>
+struct fmt::formatter<plait::Device> : plait::TextFormatter<plait::Device> {};
 template <>
 struct fmt::formatter<plait::Size> : plait::TextFormatter<plait::Size> {};
 template <>

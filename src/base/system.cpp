@@ -1,5 +1,6 @@
 #include "base/system.h"
 
+#include <dlfcn.h>
 #include <pthread.h>
 #include <sched.h>
 #include <sys/mman.h>
@@ -92,6 +93,14 @@ void leave_core(int core) {
 int current_core() { return -1; }
 void leave_core(int /*core*/) {}
 #endif
+
+void* open_library(const char* name, std::string& reason) {
+  void* const library = dlopen(name, RTLD_NOW | RTLD_LOCAL);
+  if (library == nullptr) reason = dlerror();
+  return library;
+}
+
+void* library_function(void* library, const char* name) { return dlsym(library, name); }
 
 std::string environment_variable(const char* name) {
   const char* value = std::getenv(name);

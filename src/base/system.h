@@ -18,6 +18,11 @@ int current_core();
 /// Moves this thread to any other core that it may use, and leaves it as free as it was.
 void leave_core(int core);
 
+/// Loads a shared library for good. Null, with the system's reason, if it cannot.
+void* open_library(const char* name, std::string& reason);
+/// Null if the library has none of that name.
+void* library_function(void* library, const char* name);
+
 /// Empty if the variable is not set.
 std::string environment_variable(const char* name);
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <set>
 
+#include "backend/dispatch.h"
+#include "backend/gpu/memory.h"
 #include "base/fail.h"
 #include "tensor/apply.h"
 
@@ -10,6 +12,9 @@ namespace plait::compiler {
 namespace {
 
 constexpr size_t most_cached_plans = 64;
+/// A device compiles kernels for the very sizes of this many plans. Sizes that keep changing then
+/// share kernels that read them at run time.
+constexpr size_t most_plans_of_fixed_sizes = 4;
 
 /// Calls `visit` on each number that a plan depends on.
 template <class Visit>
@@ -22,10 +27,6 @@ void for_each_key(std::span<const Layout* const> inputs, const Bindings& sizes, 
 }
 
 }  // namespace
-
-Array fresh_output(size_t /*index*/, const Layout& layout) {
-  return allocate(layout.dtype, layout.shape);
-}
 
 Executable::Executable(std::shared_ptr<const ir::Graph> graph, Shared& shared)
     : graph_(std::move(graph)), uses_(*graph_), shared_(&shared) {
@@ -87,9 +88,11 @@ std::shared_ptr<const Plan> Executable::plan_for(const Stage& stage,
   }
   CachedPlan fresh;
   for_each_key(inputs, sizes, [&](int64_t number) { fresh.key.push_back(number); });
+  gpu::Target target = shared_->target;
+  target.fixes_sizes = plans.size() < most_plans_of_fixed_sizes;
   try {
     fresh.plan = std::make_shared<Plan>(*graph_, shared_->chooses_layouts ? &uses_ : nullptr,
-                                        stage.segment, sizes, inputs, shared_->packed);
+                                        stage.segment, sizes, inputs, shared_->packed, target);
   } catch (const Error& error) {
     if (sizes.begin() == sizes.end()) throw;
     fail(error.kind(), "{} (with {})", error.what(), to_string(sizes));
@@ -126,21 +129,36 @@ void Executable::start(Frame& frame, Arrays inputs, const Bindings& sizes) const
   for (size_t i = 0; i < inputs.size(); ++i) frame.values[graph_->inputs[i]] = *inputs[i];
 }
 
+void Executable::move_inputs(Frame& frame) const {
+  const Device device = shared_->target.device;
+  frame.moved.clear();
+  for (const Array*& input : frame.inputs) {
+    if (input->device != device) {
+      input = &frame.moved.emplace_back(moved_to(device, *input));
+    } else if (!gpu::is_aligned(*input)) {
+      input = &frame.moved.emplace_back(dense_copy(*input));
+    }
+  }
+}
+
 void Executable::start_segment(Frame& frame, Workspace& workspace,
                                const OutputMaker& make_output) const {
+  const Device device = shared_->target.device;
+  if (!device.is_cpu()) move_inputs(frame);
   workspace.layouts.assign(frame.inputs.begin(), frame.inputs.end());
   frame.plan = plan_for(stages_[frame.stage], workspace.layouts, frame.sizes);
   const bool is_last = frame.stage + 1 == stages_.size();
   frame.outputs.clear();
   for (const Layout& layout : frame.plan->outputs()) {
     const size_t index = frame.outputs.size();
-    frame.outputs.push_back(is_last ? make_output(index, layout) : fresh_output(index, layout));
+    frame.outputs.push_back(is_last && make_output ? make_output(index, layout)
+                                                   : allocate(device, layout.dtype, layout.shape));
   }
   frame.plan->start(frame.inputs, frame.outputs, workspace);
 }
 
 void Executable::get_ready(Frame& frame, Workspace& workspace) const {
-  start_segment(frame, workspace, fresh_output);
+  start_segment(frame, workspace, {});
   frame.phase = Frame::Phase::computing;
   frame.plan->touch_memory(frame.outputs, workspace);
 }
@@ -164,13 +182,18 @@ bool Executable::resume_control(Frame& frame, Workspace& workspace, Pace* pace) 
   const auto enter = [&] {
     return std::exchange(frame.phase, Frame::Phase::nested) != Frame::Phase::nested;
   };
-  if (const auto* host = std::get_if<ir::Host>(&op)) frame.outputs = host->function(frame.inputs);
+  if (const auto* host = std::get_if<ir::Host>(&op)) {
+    for (const Array*& input : frame.inputs) {
+      if (!input->device.is_cpu()) input = &frame.moved.emplace_back(on_cpu(*input));
+    }
+    frame.outputs = host->function(frame.inputs);
+  }
   if (const auto* cond = std::get_if<ir::Cond>(&op)) {
-    const bool truth = read_element(bool_, frame.inputs[0]->data).as<bool>();
+    const bool truth = Tensor(*frame.inputs[0]).item<bool>();
     const Executable& branch = stage.branches[truth ? 0 : 1];
     if (enter())
       branch.start(inner, ir::branch_inputs(*cond, Arrays(frame.inputs), truth), frame.sizes);
-    if (!branch.resume(inner, workspace, fresh_output, pace)) return false;
+    if (!branch.resume(inner, workspace, {}, pace)) return false;
     frame.outputs.swap(inner.outputs);
   }
   if (std::holds_alternative<ir::Loop>(op)) {
@@ -179,7 +202,7 @@ bool Executable::resume_control(Frame& frame, Workspace& workspace, Pace* pace) 
         stage.branches[0].start(inner, frame.loop.arguments(), frame.sizes);
         frame.loop.bind_carried_sizes(inner.sizes);
       }
-      if (!stage.branches[0].resume(inner, workspace, fresh_output, pace)) return false;
+      if (!stage.branches[0].resume(inner, workspace, {}, pace)) return false;
       frame.loop.finish_trip(inner.outputs);
     }
     frame.outputs = frame.loop.finish();
@@ -228,6 +251,7 @@ bool Executable::resume(Frame& frame, Workspace& workspace, const OutputMaker& m
 
 void Frame::clear() {
   outputs.clear();
+  moved.clear();
   if (!inner) return;
   values.clear();
   loop = {};

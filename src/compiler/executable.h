@@ -23,6 +23,7 @@ struct Frame {
   Bindings sizes;
   std::map<ir::ValueId, Array> values;  ///< those that cross a cut
   std::vector<const Array*> inputs;     ///< of the current segment or control node
+  std::list<Array> moved;               ///< those of them that had to be copied to a device
   std::shared_ptr<const Plan> plan;
   std::vector<Array> outputs;    ///< likewise, and at the end the graph's
   std::unique_ptr<Frame> inner;  ///< of a branch or a loop's body
@@ -32,21 +33,20 @@ struct Frame {
   void clear();
 };
 
-/// The OutputMaker that allocates.
-Array fresh_output(size_t index, const Layout& layout);
-
 class Executable {
  public:
   /// What the graphs of one model share.
   struct Shared {
     bool chooses_layouts = true;
+    gpu::Target target;
     ForkSafeMutex mutex;  ///< over `packed` and every cache of plans
     cpu::PackedConstants packed;
   };
 
   Executable(std::shared_ptr<const ir::Graph> graph, Shared& shared);
 
-  /// Called with the type of each output, and returns row-major memory for it.
+  /// Called with the type of each output, and returns row-major memory for it on the model's
+  /// device. An empty one allocates.
   using OutputMaker = std::function<Array(size_t index, const Layout&)>;
 
   /// `sizes` has the named sizes of the inputs, and of any graphs around this one. The inputs must
@@ -80,6 +80,7 @@ class Executable {
   std::shared_ptr<const Plan> plan_for(const Stage& stage, std::span<const Layout* const> inputs,
                                        const Bindings& sizes) const;
   void start_segment(Frame& frame, Workspace& workspace, const OutputMaker& make_output) const;
+  void move_inputs(Frame& frame) const;
   void start_control(Frame& frame) const;
   bool resume_control(Frame& frame, Workspace& workspace, Pace* pace) const;
   void finish_control(Frame& frame) const;

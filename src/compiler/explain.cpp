@@ -1,7 +1,5 @@
 #include "compiler/explain.h"
 
-#include <plait/runtime.h>
-
 #include <algorithm>
 
 #include "base/fail.h"
@@ -87,7 +85,7 @@ class GraphPrinter {
 }  // namespace
 
 std::string explain(const ir::Graph& graph, const std::vector<Spec>& inputs,
-                    const std::vector<Spec>& outputs, const Plan* plan) {
+                    const std::vector<Spec>& outputs, const Plan* plan, Device device) {
   std::string text;
   std::vector<std::string> names;
   for (const Spec& input : inputs) {
@@ -100,7 +98,8 @@ std::string explain(const ir::Graph& graph, const std::vector<Spec>& inputs,
     text += fmt::format("output {} = {}\n", quote(outputs[i].name), names[i]);
   const auto layers = std::ranges::count_if(
       graph.nodes, [](const ir::Node& node) { return !ir::is_view(node.op); });
-  text += fmt::format("{} layer{} on {}", layers, layers == 1 ? "" : "s", instruction_set());
+  text +=
+      fmt::format("{} layer{} on {}", layers, layers == 1 ? "" : "s", device_description(device));
   if (plan != nullptr) text += fmt::format(", with an arena of {} bytes", plan->arena_bytes());
   return text + "\n";
 }

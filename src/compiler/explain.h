@@ -9,6 +9,6 @@ namespace plait::compiler {
 
 /// One line for each node. `plan`, if not null, covers the graph's first stage.
 std::string explain(const ir::Graph& graph, const std::vector<Spec>& inputs,
-                    const std::vector<Spec>& outputs, const Plan* plan);
+                    const std::vector<Spec>& outputs, const Plan* plan, Device device);
 
 }  // namespace plait::compiler

@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "backend/dispatch.h"
 #include "tensor/apply.h"
 
 namespace plait::compiler {
@@ -21,7 +22,7 @@ void LoopRun::start(const ir::Loop& loop, std::span<const Array* const> inputs,
   loop_ = &loop;
   trip_ = 0;
   trips_ = sizes(loop.trips);
-  goes_on_ = read_element(bool_, inputs[0]->data).as<bool>();
+  goes_on_ = Tensor(*inputs[0]).item<bool>();
   trip_number_ = allocate(int64, {});
   write_element(int64, trip_number_.data, 0);
 
@@ -64,12 +65,12 @@ void LoopRun::add_row(size_t result, const Array& row) {
 }
 
 void LoopRun::finish_trip(std::span<Array> given) {
-  goes_on_ = read_element(bool_, given[0].data).as<bool>();
+  goes_on_ = Tensor(given[0]).item<bool>();
   for (size_t i = 0; i < results_.size(); ++i) {
     if (i < loop_->carried) {
       results_[i] = std::move(given[1 + i]);
     } else {
-      add_row(i, given[1 + i]);
+      add_row(i, on_cpu(given[1 + i]));
     }
   }
   write_element(int64, trip_number_.data, ++trip_);

@@ -6,6 +6,7 @@
 
 #include "backend/cpu/lower.h"
 #include "backend/cpu/repeated_lowerings.h"
+#include "backend/gpu/memory.h"
 #include "base/fail.h"
 #include "base/text.h"
 #include "compiler/layout.h"
@@ -29,8 +30,10 @@ void prefetch_all(std::span<const ir::Node> nodes) {
 class Planner {
  public:
   Planner(const ir::Graph& graph, const ir::Uses* uses, Bindings sizes,
-          cpu::PackedConstants& packed)
-      : graph_(graph), uses_(uses), sizes_(std::move(sizes)), schedule_(&packed) {}
+          cpu::PackedConstants& packed, const gpu::Target& target)
+      : graph_(graph), uses_(uses), sizes_(std::move(sizes)), schedule_(&packed) {
+    if (!target.device.is_cpu()) on_device_.emplace(schedule_, target, packed);
+  }
 
   void build(const Segment& segment, std::span<const Layout* const> inputs, Plan& plan) {
     // A run has pushed the graph out of the cache, and planning would fetch it a line at a time.
@@ -46,6 +49,7 @@ class Planner {
     }
     for (const ir::ValueId output : segment.outputs)
       plan.outputs_.push_back(add_output(region_of(output)));
+    if (on_device_) on_device_->finish();
     positions_.resize(schedule_.steps.size(), segment.last);
     link(plan);
   }
@@ -73,7 +77,8 @@ class Planner {
     if (ir::is_view(op)) {
       Region view = inputs[0];
       if (!ir::take_view(op, view, view.offset)) {
-        view = cpu::in_order(schedule_, view, row_major_order(view.rank()));
+        view = schedule_.temporary(dense_layout(view.dtype, view.shape));
+        copy(inputs[0], view);
         ir::take_view(op, view, view.offset);
       }
       regions_[node.outputs[0]] = view;
@@ -93,7 +98,11 @@ class Planner {
                                           : row_major_order(shape.size());
       outputs.push_back(regions_[id] = schedule_.temporary(dense_layout(dtype, shape, order)));
     }
-    lowerings_.lower(op, inputs, outputs);
+    on_device_ ? on_device_->lower(op, inputs, outputs) : lowerings_.lower(op, inputs, outputs);
+  }
+
+  void copy(const Region& from, const Region& to) {
+    on_device_ ? on_device_->copy(from, to) : cpu::schedule_copy(schedule_, from, to);
   }
 
   /// Writes the other inputs after the first.
@@ -102,7 +111,7 @@ class Planner {
     for (const Region& part : inputs.subspan(1)) {
       const detail::Stretch place{whole.shape[axis], part.shape[axis]};
       whole.shape[axis] += place.count;
-      cpu::schedule_copy(schedule_, part, whole.view(ir::Narrow{axis, place}));
+      copy(part, whole.view(ir::Narrow{axis, place}));
     }
     return whole;
   }
@@ -116,9 +125,9 @@ class Planner {
       buffer.kind = Buffer::Kind::external;
       externals_.push_back(result.buffer);
     } else {
-      const Region copy = schedule_.external(layout);
-      cpu::schedule_copy(schedule_, result, copy);
-      externals_.push_back(copy.buffer);
+      const Region apart = schedule_.external(layout);
+      copy(result, apart);
+      externals_.push_back(apart.buffer);
     }
     return layout;
   }
@@ -146,6 +155,7 @@ class Planner {
   Bindings sizes_;
   cpu::Schedule schedule_;
   cpu::RepeatedLowerings lowerings_{schedule_};
+  std::optional<gpu::Lowering> on_device_;
   std::pmr::monotonic_buffer_resource memory_;
   std::pmr::unordered_map<ir::ValueId, Region> regions_{&memory_};
   std::vector<int> externals_;  ///< the buffers of the inputs, then of the outputs
@@ -153,14 +163,22 @@ class Planner {
 };
 
 Plan::Plan(const ir::Graph& graph, const ir::Uses* uses, const Segment& segment, Bindings sizes,
-           std::span<const Layout* const> inputs, cpu::PackedConstants& packed)
-    : graph_(&graph), end_(segment.last) {
-  Planner(graph, uses, std::move(sizes), packed).build(segment, inputs, *this);
+           std::span<const Layout* const> inputs, cpu::PackedConstants& packed,
+           const gpu::Target& target)
+    : device_(target.device), graph_(&graph), end_(segment.last) {
+  Planner(graph, uses, std::move(sizes), packed, target).build(segment, inputs, *this);
+  if (!device_.is_cpu()) chain_launches();
 }
 
 void Plan::start(Arrays inputs, std::span<const Array> outputs, Workspace& workspace) const {
   std::vector<std::byte*>& bases = workspace.bases;
-  bases.assign(1, workspace.arena.reserve(static_cast<size_t>(arena_bytes_)));
+  Array& on_device = workspace.device_arena;
+  if (!device_.is_cpu() && (!on_device.storage || on_device.storage->bytes < arena_bytes_)) {
+    on_device = {};  // first, so that the two need not fit together
+    on_device = gpu::allocate(device_, uint8, {arena_bytes_});
+  }
+  bases.assign(1, device_.is_cpu() ? workspace.arena.reserve(static_cast<size_t>(arena_bytes_))
+                                   : on_device.data);
   for (const Array* input : inputs) bases.push_back(input->data);
   for (const Array& output : outputs) bases.push_back(output.data);
   workspace.operands.resize(operands_.size());
@@ -170,9 +188,11 @@ void Plan::start(Arrays inputs, std::span<const Array> outputs, Workspace& works
   }
   workspace.step = 0;
   workspace.tasks.reset();
+  workspace.queued.reset();
 }
 
 void Plan::touch_memory(std::span<const Array> outputs, const Workspace& workspace) const {
+  if (!device_.is_cpu()) return;
   const auto touch = [](std::byte* start, int64_t bytes) {
     constexpr int64_t page_bytes = 4096;
     for (int64_t at = 0; at < bytes; at += page_bytes) start[at] = {};
@@ -184,6 +204,7 @@ void Plan::touch_memory(std::span<const Array> outputs, const Workspace& workspa
 }
 
 bool Plan::resume(std::span<const Array> outputs, Workspace& workspace, Pace* pace) const {
+  if (!device_.is_cpu()) return resume_on_device(workspace, pace);
   TextWrites writes;
   for (const Array& output : outputs) writes.watch(output);
   for (; workspace.step < steps_.size(); ++workspace.step) {
@@ -195,19 +216,22 @@ bool Plan::resume(std::span<const Array> outputs, Workspace& workspace, Pace* pa
     }
     const Clock::time_point began = pace->observer ? Clock::now() : Clock::time_point();
     if (!workspace.tasks.advance(*kernel, operands, *pace)) return false;
-    if (pace->observer)
-      pace->observer(
-          {graph_, position < end_ ? position : -1, kernel, arena_bytes_, began, Clock::now()});
+    if (pace->observer) report(steps_[workspace.step], *pace, began);
   }
   return true;
+}
+
+void Plan::report(const Step& step, const Pace& pace, Clock::time_point began) const {
+  pace.observer({graph_, step.position < end_ ? step.position : -1, step.kernel, arena_bytes_,
+                 began, Clock::now()});
 }
 
 std::string Plan::describe(int position) const {
   std::string text;
   for (const Step& step : std::ranges::equal_range(steps_, position, {}, &Step::position)) {
     const int64_t tasks = step.kernel->tasks();
-    text += fmt::format("{}{}, {} task{}", text.empty() ? "" : "; ", step.kernel->describe(), tasks,
-                        tasks == 1 ? "" : "s");
+    text += (text.empty() ? "" : "; ") + step.kernel->describe();
+    if (device_.is_cpu()) text += fmt::format(", {} task{}", tasks, tasks == 1 ? "" : "s");
   }
   return text;
 }

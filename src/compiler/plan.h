@@ -1,7 +1,7 @@
 // A stretch of a graph, prepared for one set of sizes.
 #pragma once
 
-#include "backend/cpu/schedule.h"
+#include "backend/gpu/lowering.h"
 #include "base/memory.h"
 #include "compiler/pace.h"
 #include "ir/graph.h"
@@ -23,6 +23,7 @@ using Arrays = std::span<const Array* const>;
 /// What one run needs for itself.
 struct Workspace {
   Scratch arena;
+  Array device_arena;
   // Kept only for their capacity, so that a warm run allocates nothing.
   std::vector<const Layout*> layouts;
   std::vector<std::byte*> bases;
@@ -30,20 +31,25 @@ struct Workspace {
   // How far the current plan has come.
   size_t step = 0;
   TaskProgress tasks;
+  /// The work on a device for which a run with a pace is waiting.
+  std::unique_ptr<gpu::Pending> queued;
 };
 
 class Plan {
  public:
   /// `uses` lets the plan choose layouts; without it, every result is row-major.
   Plan(const ir::Graph& graph, const ir::Uses* uses, const Segment& segment, Bindings sizes,
-       std::span<const Layout* const> inputs, cpu::PackedConstants& packed);
+       std::span<const Layout* const> inputs, cpu::PackedConstants& packed,
+       const gpu::Target& target);
 
   /// The outputs are row-major, of these types, and overlap nothing.
   const std::vector<Layout>& outputs() const { return outputs_; }
+  /// On a device, every input and output is there, at a multiple of `gpu::widest_access`.
   void start(Arrays inputs, std::span<const Array> outputs, Workspace& workspace) const;
   /// After `start`: has the system supply its fresh pages now, which may take longer than a step.
   void touch_memory(std::span<const Array> outputs, const Workspace& workspace) const;
-  /// Goes on to the end, unless there is a `pace` and it says to stop. True at the end.
+  /// Goes on to the end, unless there is a `pace` and it says to stop. True at the end,
+  /// where a device may still have work queued unless there is a deadline.
   bool resume(std::span<const Array> outputs, Workspace& workspace, Pace* pace) const;
 
   /// The kernels of the node at this position; past the last node, those that copy results out.
@@ -64,10 +70,17 @@ class Plan {
   };
   friend class Planner;
 
+  void chain_launches();
+  bool resume_on_device(Workspace& workspace, Pace* pace) const;
+  void report(const Step& step, const Pace& pace, Clock::time_point began) const;
+
+  Device device_;
   const ir::Graph* graph_;
   int end_;  ///< the position of the steps that copy results out
   std::vector<Layout> outputs_;
   std::vector<Step> steps_;
+  /// On a device: the same, with each run of launches as one.
+  std::vector<Step> chained_steps_;
   std::vector<Address> operands_;
   std::vector<detail::StorageRef> constants_;
   int64_t arena_bytes_ = 0;

@@ -2,6 +2,7 @@
 #include <plait/creation.h>
 #include <plait/dlpack.h>
 
+#include "backend/gpu/driver.h"
 #include "base/array.h"
 #include "base/fail.h"
 
@@ -40,15 +41,18 @@ struct Export {
 
 template <class Managed>
 Managed* export_tensor(const Array& array) {
+  if (array.device.kind == Device::Kind::opencl)
+    fail(ErrorKind::unsupported, "to_dlpack: OpenCL's memory cannot be shared; move it to the CPU");
+  const DLDataType type = describe(array.dtype);
   auto* owner = new Export<Managed>{array, array.shape};
   owner->managed.manager_ctx = owner;
   owner->managed.deleter = [](Managed* self) {
     delete static_cast<Export<Managed>*>(self->manager_ctx);
   };
   owner->managed.dl_tensor = {array.data,
-                              {kDLCPU, 0},
+                              {array.device.is_cpu() ? kDLCPU : kDLCUDA, array.device.index},
                               static_cast<std::int32_t>(array.rank()),
-                              describe(array.dtype),
+                              type,
                               owner->sizes.data(),
                               owner->array.strides.data(),
                               0};
@@ -65,8 +69,10 @@ std::shared_ptr<Managed> take_ownership(Managed* managed) {
 
 Tensor import_tensor(const DLTensor& tensor, bool read_only, std::shared_ptr<void> owner) {
   const DLDeviceType device = tensor.device.device_type;
-  if (device != kDLCPU && device != kDLCUDAHost && device != kDLROCMHost) {
-    fail(ErrorKind::unsupported, "from_dlpack: expected memory on the CPU, but got device type {}",
+  const bool is_cuda = device == kDLCUDA && tensor.device.device_id >> 8 == 0;
+  if (!is_cuda && device != kDLCPU && device != kDLCUDAHost && device != kDLROCMHost) {
+    fail(ErrorKind::unsupported,
+         "from_dlpack: expected memory on the CPU or on CUDA, but got device type {}",
          static_cast<int>(device));
   }
   const auto rank = static_cast<size_t>(tensor.ndim);
@@ -78,7 +84,10 @@ Tensor import_tensor(const DLTensor& tensor, bool read_only, std::shared_ptr<voi
        .shape = Shape(tensor.shape, tensor.shape + rank),
        .strides = tensor.strides == nullptr ? Ints() : Ints(tensor.strides, tensor.strides + rank),
        .read_only = read_only,
-       .release = [kept = std::move(owner)] {}});
+       .release = [kept = std::move(owner)] {},
+       .device =
+           is_cuda ? Device{Device::Kind::cuda, static_cast<std::uint8_t>(tensor.device.device_id)}
+                   : Device::cpu});
 }
 
 }  // namespace
@@ -94,6 +103,10 @@ DLManagedTensor* to_legacy_dlpack(const Tensor& x) {
   if (x.is_read_only())
     fail(ErrorKind::value, "to_dlpack: a read-only tensor needs DLPack 1.0 or later");
   return export_tensor<DLManagedTensor>(x.elements("to_dlpack"));
+}
+
+void make_stream_wait(Device device, void* stream) {
+  if (!device.is_cpu()) gpu::driver_of(device).hand_over(stream);
 }
 
 Tensor from_dlpack(DLManagedTensorVersioned* managed) {

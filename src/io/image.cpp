@@ -51,7 +51,9 @@ Array checked_pixels(const Tensor& pixels) {
          array.shape);
   }
   io::require_image_size(array.shape[0], array.shape[1]);
-  return ascontiguousarray(array.rank() == 2 ? expand_dims(pixels, 2) : pixels).array();
+  return ascontiguousarray(array.rank() == 2 ? expand_dims(pixels, 2) : pixels)
+      .to_device(Device::cpu)
+      .array();
 }
 
 }  // namespace

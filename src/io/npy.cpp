@@ -207,7 +207,9 @@ Tensor read_npy(int64_t size, const ReadNext& read_next) {
 }
 
 NpyParts npy_parts(const Tensor& tensor) {
-  const Array& array = tensor.elements("save");
+  tensor.elements("save");
+  if (!tensor.device().is_cpu()) return npy_parts(tensor.to_device(Device::cpu));
+  const Array& array = tensor.array();
   if (array.dtype == bfloat16) {
     fail(ErrorKind::type, "npy has no bfloat16 type; convert the tensor to float32 first");
   }

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "backend/dispatch.h"
+#include "backend/gpu/memory.h"
 #include "base/fail.h"
 #include "compiler/inline.h"
 #include "model/forms.h"
@@ -24,19 +26,22 @@ NamedTensors Call::run() {
     return named;
   }
   const Bindings sizes = take_inputs();
-  execute(sizes, compiler::fresh_output);
-  for (Array& result : memory_->frame.outputs) add(Tensor(std::move(result)));
+  const Device home = results_device(model_, tensors());
+  execute(sizes, {});
+  for (Array& result : memory_->frame.outputs)
+    add(Tensor(result.device == home ? std::move(result) : moved_to(home, result)));
   return named;
 }
 
 void Call::run_into(const NamedTensors& out) {
   const Bindings sizes = take_inputs();
+  results_device(model_, tensors());
   order_by_name("output", model_.outputs, out, tensors());
   execute(sizes, [this](size_t index, const Layout& type) { return memory_for(index, type); });
   for (size_t i = 0; i < tensors().size(); ++i) {
     const Array& target = tensors()[i]->array();
     if (memory_->frame.outputs[i].data != target.data)
-      copy_elements(memory_->frame.outputs[i], target);
+      copy_elements(moved_to(target.device, memory_->frame.outputs[i]), target);
   }
 }
 
@@ -64,11 +69,26 @@ Array Call::memory_for(size_t index, const Layout& type) {
   }
   if (target.read_only) fail(ErrorKind::value, "output {} is read-only", quote(name));
   const auto overlaps = [&](const Array* other) { return may_overlap(*other, target); };
-  bool is_apart = is_contiguous(target) && std::ranges::none_of(memory_->inputs, overlaps);
+  const Device device = model_.options.device;
+  bool is_apart = target.device == device && gpu::is_aligned(target) && is_contiguous(target) &&
+                  std::ranges::none_of(memory_->inputs, overlaps);
   for (size_t other = 0; other < tensors().size(); ++other) {
     is_apart = is_apart && (other == index || !overlaps(&tensors()[other]->elements("run")));
   }
-  return is_apart ? target : allocate(type.dtype, type.shape);
+  return is_apart ? target : allocate(device, type.dtype, type.shape);
+}
+
+Device results_device(const Model::State& model, std::span<const Tensor* const> inputs) {
+  Device home = Device::cpu;
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    if (inputs[i]->device().is_cpu()) continue;
+    home = inputs[i]->device();
+    if (home != model.options.device) {
+      fail(ErrorKind::value, "input {} is on {}, but the model runs on {}; move it with to_device",
+           quote(model.inputs[i].name), home, model.options.device);
+    }
+  }
+  return home;
 }
 
 Model plain_model(const Model& model, const NamedTensors& feed) {

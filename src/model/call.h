@@ -33,6 +33,10 @@ class Call {
   compiler::Pace* pace_;
 };
 
+/// Where the results for these inputs belong. An input on a device that is not the model's is an
+/// error.
+Device results_device(const Model::State& model, std::span<const Tensor* const> inputs);
+
 /// The model itself, or its form for this feed.
 Model plain_model(const Model& model, const NamedTensors& feed);
 

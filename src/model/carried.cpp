@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "backend/dispatch.h"
 #include "base/fail.h"
 #include "model/signature.h"
 #include "tensor/apply.h"
@@ -98,7 +99,7 @@ void CarriedState::make_room(Slot& slot, size_t axis) {
   if (is_there && slot.room.shape[axis] >= slot.grown_size) return;
   Shape shape = past.shape;
   shape[axis] = slot.grown_size + larger(slot.grown_size / 2, 16);
-  slot.room = allocate(past.dtype, shape);
+  slot.room = allocate(past.device, past.dtype, shape);
   slot.fed = narrow(Tensor(slot.room), static_cast<int64_t>(axis), 0, past.shape[axis]);
   copy_elements(past, slot.fed.array());
 }
@@ -107,7 +108,7 @@ const compiler::Executable& CarriedState::prepare(const Model& form, const Bindi
                                                   std::vector<const Array*>& inputs) {
   if (!form_ || &form_->state() != &form.state()) adopt(form);
   for (Slot& slot : slots_) {
-    slot.fed = Tensor(*inputs[slot.input_index]);
+    slot.fed = Tensor(moved_to(form.state().options.device, *inputs[slot.input_index]));
     if (!slot.growing_axis) continue;
     slot.grown_size = sizes(form.outputs()[slot.output_index].shape[*slot.growing_axis]);
     make_room(slot, *slot.growing_axis);
@@ -116,7 +117,7 @@ const compiler::Executable& CarriedState::prepare(const Model& form, const Bindi
   return growing_ ? *growing_ : form.state().executable();
 }
 
-NamedTensors CarriedState::finish(std::span<Array> results) {
+NamedTensors CarriedState::finish(std::span<Array> results, Device home) {
   NamedTensors outputs;
   auto result = results.begin();
   for (const Spec& output : form_->outputs()) {
@@ -130,7 +131,7 @@ NamedTensors CarriedState::finish(std::span<Array> results) {
                                       0, slot.grown_size)
                              : Tensor(*result);
     }
-    if (!is_carried) outputs.add(output.name, Tensor(*result));
+    if (!is_carried) outputs.add(output.name, Tensor(moved_to(home, *result)));
     if (!has_grown) ++result;
   }
   return outputs;

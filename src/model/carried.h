@@ -18,8 +18,8 @@ class CarriedState {
   /// What runs a plain model with these sizes. It replaces the inputs that grow by ones with room.
   const compiler::Executable& prepare(const Model& form, const Bindings& sizes,
                                       std::vector<const Array*>& inputs);
-  /// Takes that executable's results, and gives those that are not carried.
-  NamedTensors finish(std::span<Array> results);
+  /// Takes that executable's results, and gives those that are not carried, on `home`.
+  NamedTensors finish(std::span<Array> results, Device home);
 
  private:
   struct Slot {

@@ -39,9 +39,7 @@ void require_plain_sizes(const Spec& spec) {
 
 Model compile(const TensorFunction& function, const std::vector<Spec>& specs,
               const ModelOptions& options) {
-  if (options.threads < 0 || options.threads > max_threads) {
-    fail(ErrorKind::value, "expected 0 to {} threads, but got {}", max_threads, options.threads);
-  }
+  require_usable(options);
   const ThreadLimit limit(options.threads);
   auto state = std::make_shared<Model::State>();
   state->options = options;

@@ -57,7 +57,7 @@ bool are_plain(const std::vector<Spec>& specs) {
 }
 
 Forms::Forms(std::shared_ptr<const onnx::Import> import, ModelOptions options)
-    : import_(std::move(import)), options_{options.optimize, options.threads} {}
+    : import_(std::move(import)), options_(lasting(std::move(options))) {}
 
 Forms::Arrangement Forms::arrange(const NamedTensors& feed) const {
   Arrangement arrangement;

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "backend/dispatch.h"
 #include "base/file.h"
 #include "model/forms.h"
 #include "model/signature.h"
@@ -75,12 +76,13 @@ Model import_model(std::shared_ptr<const onnx::Source> source, onnx::Edits edits
     }
   }
   state->inputs = import->inputs();
-  state->options = {options.optimize, options.threads};
+  state->options = lasting(options);
   state->import = import;
   return Model(std::move(state));
 }
 
 Model load_model(const std::filesystem::path& path, const ModelOptions& options) {
+  require_usable(options);
   return naming_file(path, [&] {
     const auto source = read_source(bytes_of(read_file(path)), &path);
     return cut_model(source, {}, options);
@@ -88,6 +90,7 @@ Model load_model(const std::filesystem::path& path, const ModelOptions& options)
 }
 
 Model load_model(std::span<const std::byte> bytes, const ModelOptions& options) {
+  require_usable(options);
   return cut_model(
       read_source({reinterpret_cast<const char*>(bytes.data()), bytes.size()}, nullptr), {},
       options);
@@ -104,8 +107,10 @@ std::vector<std::string> Model::values() const {
 Model Model::cut(const std::vector<std::string>& inputs,
                  const std::vector<std::string>& outputs) const {
   const onnx::Import& import = import_of(*this);
-  return cut_model(import.source(), import.edits(),
-                   {state_->options.optimize, state_->options.threads, outputs, inputs});
+  ModelOptions options = state_->options;
+  options.inputs = inputs;
+  options.outputs = outputs;
+  return cut_model(import.source(), import.edits(), options);
 }
 
 Model Model::fix(const NamedSizes& sizes, const NamedTensors& values) const {
@@ -119,9 +124,9 @@ Model Model::fix(const NamedSizes& sizes, const NamedTensors& values) const {
       fail(ErrorKind::unsupported, "the input {} is a sequence, which cannot be fixed",
            quote(name));
     bind_input(spec, value, bound);
-    constants.add(name, Tensor(frozen(dense_copy(value.elements("fix")))));
+    constants.add(name, Tensor(frozen(on_cpu(dense_copy(value.elements("fix"))))));
   }
-  const ModelOptions options{state_->options.optimize, state_->options.threads};
+  const ModelOptions options = lasting(state_->options);
   if (state_->import) {
     onnx::Edits edits = state_->import->edits();
     for (const auto& [symbol, size] : bound) edits.sizes.emplace_back(to_string(symbol), size);

@@ -82,7 +82,8 @@ std::string Model::explain(const NamedSizes& sizes) const {
     return text;
   }
   const std::shared_ptr<const compiler::Plan> plan = plan_for(*state_, sizes);
-  return compiler::explain(state_->executable().graph(), inputs(), outputs(), plan.get());
+  return compiler::explain(state_->executable().graph(), inputs(), outputs(), plan.get(),
+                           state_->options.device);
 }
 
 void Model::save(const std::filesystem::path& path) const {

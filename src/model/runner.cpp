@@ -35,10 +35,13 @@ class Runner::Stream {
       feed_.add(name, inputs == Feed::copy && input.defined()
                           ? Tensor(dense_copy(input.elements("start")))
                           : input);
+    home_ = Device::cpu;
+    for (const auto& [name, input] : feed) home_ = input.device().is_cpu() ? home_ : input.device();
     carried_.complete(feed_);
     const Model form = plain_model(model_, feed_);
     order_by_name("input", form.inputs(), feed_, memory_.tensors);
     const Bindings sizes = bind_inputs(form.inputs(), memory_.tensors);
+    results_device(form.state(), memory_.tensors);
     memory_.inputs.clear();
     for (const Tensor* input : memory_.tensors) memory_.inputs.push_back(&input->elements("run"));
     // The last run's plan may belong to a form that is about to go.
@@ -56,12 +59,12 @@ class Runner::Stream {
     const ThreadLimit limit(model_.state().options.threads);
     const detail::RandomSource::Override seeded(random_.get());
     compiler::Pace pace{deadline, &cancelled_};
-    if (!executable_->resume(memory_.frame, memory_.workspace, compiler::fresh_output, &pace)) {
+    if (!executable_->resume(memory_.frame, memory_.workspace, {}, &pace)) {
       if (cancelled_) fail(ErrorKind::cancelled, "the run was cancelled");
       phase_ = Phase::running;
       return true;
     }
-    outputs_ = carried_.finish(memory_.frame.outputs);
+    outputs_ = carried_.finish(memory_.frame.outputs, home_);
     memory_.frame.clear();
     phase_ = Phase::done;
     return false;
@@ -84,6 +87,7 @@ class Runner::Stream {
   Phase phase_ = Phase::idle;
   std::atomic<bool> cancelled_ = false;
   NamedTensors feed_;
+  Device home_;  ///< of the results
   RunMemory memory_;
   const compiler::Executable* executable_ = nullptr;
   NamedTensors outputs_;

@@ -1,16 +1,31 @@
 #include "model/state.h"
 
+#include "base/fail.h"
+#include "base/thread_pool.h"
 #include "compiler/passes/passes.h"
 
 namespace plait {
+
+void require_usable(const ModelOptions& options) {
+  if (options.threads < 0 || options.threads > max_threads)
+    fail(ErrorKind::value, "expected 0 to {} threads, but got {}", max_threads, options.threads);
+  if (!options.device.is_cpu()) {
+    gpu::driver_of(options.device);
+  } else if (options.precision != Precision::float32) {
+    fail(ErrorKind::unsupported, "the precision bfloat16 needs a device other than the CPU");
+  }
+}
 
 const compiler::Executable& Model::State::executable() {
   if (compiled_.load(std::memory_order_acquire)) return *executable_;
   const std::lock_guard lock(shared_.mutex);
   if (!executable_) {
     shared_.chooses_layouts = options.optimize;
+    shared_.target = {options.device, options.precision == Precision::bfloat16};
     executable_ = std::make_unique<compiler::Executable>(
-        options.optimize ? std::make_shared<const ir::Graph>(compiler::optimize(*graph)) : graph,
+        options.optimize
+            ? std::make_shared<const ir::Graph>(compiler::optimize(*graph, options.device))
+            : graph,
         shared_);
     compiled_.store(true, std::memory_order_release);
   }

@@ -23,6 +23,15 @@ struct RunMemory {
   compiler::Frame frame;
 };
 
+/// The options that a model hands on to those made from it: all but where it was cut.
+inline ModelOptions lasting(ModelOptions options) {
+  options.inputs.clear();
+  options.outputs.clear();
+  return options;
+}
+/// An error unless a model can run so.
+void require_usable(const ModelOptions& options);
+
 struct Model::State {
   /// As recorded, with no rewrites: the form that is inlined and saved. Null if there are `forms`.
   std::shared_ptr<const ir::Graph> graph;

@@ -19,8 +19,8 @@ double error_between(const Tensor* got, const Tensor& expected) {
   if (expected.size() == 0) return 0;
   if (expected.dtype() == string) return all(*got == expected).item<bool>() ? 0 : HUGE_VAL;
   const DType wide = is_complex(expected.dtype()) ? complex128 : float64;
-  const Tensor a = astype(*got, wide);
-  const Tensor b = astype(expected, wide);
+  const Tensor a = astype(got->to_device(Device::cpu), wide);
+  const Tensor b = astype(expected.to_device(Device::cpu), wide);
   const auto gap = max(where((a == b) | (isnan(a) & isnan(b)), 0, abs(a - b))).item<double>();
   return gap == 0          ? 0
          : std::isnan(gap) ? HUGE_VAL
@@ -36,7 +36,8 @@ class Verifier {
 
   /// For no names, the model's own outputs.
   NamedTensors values(const std::vector<std::string>& names, bool optimize) const {
-    const ModelOptions options{optimize, model_.options.threads};
+    ModelOptions options = lasting(model_.options);
+    options.optimize = optimize;
     if (model_.import) {
       onnx::Edits edits = model_.import->edits();
       if (!names.empty()) edits.outputs = names;

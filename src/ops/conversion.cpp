@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "backend/gpu/memory.h"
 #include "base/fail.h"
 #include "base/text.h"
 #include "ops/operands.h"
@@ -28,6 +29,14 @@ Layout strided_layout(DType dtype, const Shape& shape, const Ints& strides) {
 Tensor wrap(Borrowed memory) {
   // First, so that the memory is released if it is refused.
   detail::StorageRef storage = foreign_storage(std::move(memory.release));
+  if (memory.device.kind == Device::Kind::opencl)
+    fail(ErrorKind::unsupported, "wrap: OpenCL's memory has no address, and cannot be shared");
+  if (!memory.device.is_cpu()) {
+    gpu::driver_of(memory.device);
+    storage = foreign_storage([device = memory.device, owner = std::move(storage)]() mutable {
+      gpu::release_when_idle(device, std::move(owner));
+    });
+  }
   const Layout layout = strided_layout(memory.dtype, memory.shape, memory.strides);
   require_kind("wrap", memory.dtype, arithmetic);
   const ByteRange range = byte_range(layout);
@@ -43,7 +52,8 @@ Tensor wrap(Borrowed memory) {
   storage->bytes = range.end - range.begin;
   // Elements that several indices share cannot be written in any sensible order.
   const bool repeats = !is_contiguous(layout) && may_repeat(layout);
-  return Tensor(Array{layout, std::move(storage), data, Device::cpu, memory.read_only || repeats});
+  return Tensor(
+      Array{layout, std::move(storage), data, memory.device, memory.read_only || repeats});
 }
 
 void detail::require_room(size_t elements, const Shape& shape, const Ints& strides) {
@@ -71,6 +81,7 @@ Tensor asarray(const std::vector<std::string>& texts) {
 
 Tensor frombuffer(const Tensor& buffer, DType dtype, int64_t count, int64_t offset) {
   const Array& array = buffer.elements("frombuffer");
+  require_on_cpu("frombuffer", buffer);
   require_kind("frombuffer", array.dtype, arithmetic);
   require_kind("frombuffer", dtype, arithmetic);
   detail::require(is_contiguous(array), {"frombuffer", "a contiguous buffer"});

@@ -30,7 +30,7 @@ Tensor extended(Tensor x, const std::vector<PadWidth>& widths, Boundary boundary
   for (const int64_t axis : {1, 0}) {
     const Size size = x.shape(axis);
     const Tensor phase = arange(-widths[axis].before, size + widths[axis].after) % (2 * size);
-    x = take(x, minimum(phase, 2 * size - 1 - phase), axis);
+    x = take(x, beside(x, minimum(phase, 2 * size - 1 - phase)), axis);
   }
   return x;
 }

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "backend/dispatch.h"
 #include "base/fail.h"
 #include "ops/operands.h"
 #include "tensor/recording.h"
@@ -91,8 +92,10 @@ Tensor full(const Shape& shape, const Operand& fill_value, std::optional<DType> 
 }
 
 Tensor empty_like(const Tensor& x, std::optional<DType> dtype, Order order) {
-  return x.is_recorded() ? zeros_like(x, dtype, order)
-                         : empty(x.elements("empty_like").shape, dtype.value_or(x.dtype()), order);
+  if (x.is_recorded()) return zeros_like(x, dtype, order);
+  return laid_out(x.elements("empty_like").shape, order, [&](const Shape& own) {
+    return Tensor(allocate(x.device(), dtype.value_or(x.dtype()), own));
+  });
 }
 
 Tensor zeros_like(const Tensor& x, std::optional<DType> dtype, Order order) {
@@ -106,7 +109,7 @@ Tensor ones_like(const Tensor& x, std::optional<DType> dtype, Order order) {
 Tensor full_like(const Tensor& x, const Operand& fill_value, std::optional<DType> dtype,
                  Order order) {
   require_defined("full_like", x);
-  Tensor value = as_tensor("full_like", fill_value, dtype.value_or(x.dtype()));
+  Tensor value = beside(x, as_tensor("full_like", fill_value, dtype.value_or(x.dtype())));
   // The result is recorded if `x` is, so that recorded values can be written into it.
   if (x.is_recorded() && Recording::current() != nullptr)
     value = Recording::current()->detached(value);

@@ -18,7 +18,8 @@ Tensor accumulate(const char* op, Opcode opcode, const Tensor& x, std::optional<
   if (options.include_initial) {
     Shape first = terms.shape();
     first[own] = 1;
-    terms = concat({full(first, opcode == Opcode::add ? 0 : 1, terms.dtype()), terms}, own);
+    terms = concat(
+        {beside(terms, full(first, opcode == Opcode::add ? 0 : 1, terms.dtype())), terms}, own);
   }
   return astype(apply(ir::Accumulate{opcode, own}, {&terms}), dtype);
 }

@@ -1,6 +1,6 @@
 #include "ops/formula.h"
 
-#include "backend/cpu/eager.h"
+#include "backend/dispatch.h"
 #include "base/fail.h"
 #include "ops/operands.h"
 #include "tensor/recording.h"
@@ -72,7 +72,7 @@ Tensor apply_elementwise(const char* op, const ir::ProgramRef& program, Inputs i
     arrays.push_back(&input->array());
   }
   if (is_direct) {
-    cpu::run_now(ir::Tile{program, target.shape}, arrays, std::array{&target});
+    run_now(ir::Tile{program, target.shape}, arrays, std::array{&target});
   } else {
     detail::write_result(op, *out.tensor,
                          broadcast_to(apply_program(op, program, inputs), target.shape));

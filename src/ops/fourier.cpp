@@ -155,7 +155,7 @@ Tensor stft(const Tensor& input, Size n_fft, const StftOptions& options) {
                            {op, "a signal of at least n_fft points", &input.shape()});
   Tensor frames = unfold(signal, -1, n_fft, hop);
   if (options.window.defined() || !same(width, n_fft)) {
-    const Tensor window = options.window.defined() ? options.window : ones({width});
+    const Tensor window = options.window.defined() ? options.window : beside(signal, ones({width}));
     require_kind(op, window.dtype(), arithmetic);
     detail::require_equal(window.shape(), {width},
                           {op, "a window of win_length points", &window.shape()});

@@ -69,14 +69,15 @@ std::pair<Tensor, Shape> merge_axes(const Tensor& x, size_t first, size_t count)
 template <bool lower>
 Tensor triangle(const char* op, const Tensor& x, const Operand& k) {
   require_rank(op, "x", x, 2);
-  const Tensor columns = arange(x.shape(-1));
-  const Tensor limits = expand_dims(arange(x.shape(-2)), 1) +
+  const Tensor columns = beside(x, arange(x.shape(-1)));
+  const Tensor limits = expand_dims(beside(x, arange(x.shape(-2))), 1) +
                         clip(as_indices(op, as_tensor(op, k)), -x.shape(-2), x.shape(-1));
   return where(lower ? columns <= limits : columns >= limits, x, zeros({}, x.dtype()));
 }
 
 Size count_of(const Tensor& mask) {
-  if (!mask.is_recorded() && mask.is_contiguous()) return cpu::count_true(mask.array());
+  if (!mask.is_recorded() && mask.device().is_cpu() && mask.is_contiguous())
+    return cpu::count_true(mask.array());
   return larger(to_sizes(count_nonzero(mask))[0], 0);
 }
 

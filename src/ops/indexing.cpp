@@ -253,8 +253,10 @@ Tensor narrow(const Tensor& x, int64_t axis, const Operand& start, Size length) 
   if (!known) {
     // A start that is still negative must not count from the end again.
     const Tensor given = astype(reshape(*start.tensor(), {}), int64);
-    return take(
-        x, where(given < -size, size, where(given < 0, given + size, given)) + arange(length), own);
+    return take(x,
+                where(given < -size, size, where(given < 0, given + size, given)) +
+                    beside(x, arange(length)),
+                own);
   }
   Tensor view = x;
   Viewer(view).narrow(own, {first, length});

@@ -19,7 +19,8 @@ Tensor repeated_positions(const Tensor& counts, Size length) {
   detail::require_equal(checked[1], 0, {"repeat", "no negative count"});
   // Counting the runs that have ended by each place gives its position.
   const Size total = larger(checked[0], 0);
-  const Tensor ends = scatter_add(zeros({total + 1}, int64), 0, cumulative_sum(each), 1);
+  const Tensor ends =
+      scatter_add(beside(each, zeros({total + 1}, int64)), 0, cumulative_sum(each), 1);
   return cumulative_sum(narrow(ends, 0, 0, total));
 }
 
@@ -150,7 +151,8 @@ Tensor resize(const Tensor& x, const Shape& shape) {
   detail::require_valid("resize", shape);
   const Size count = element_count(shape);
   const Size kept = smaller(count, x.size());
-  return reshape(concat({narrow(flatten(x), 0, 0, kept), zeros({count - kept}, x.dtype())}), shape);
+  return reshape(
+      concat({narrow(flatten(x), 0, 0, kept), beside(x, zeros({count - kept}, x.dtype()))}), shape);
 }
 
 }  // namespace plait

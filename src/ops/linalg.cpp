@@ -73,7 +73,7 @@ Tensor cross(const Tensor& x1, const Tensor& x2, int64_t axis) {
 
 Tensor matrix_power(const Tensor& x, int64_t n) {
   squares("matrix_power", x);
-  if (n == 0) return copy(broadcast_to(eye(x.shape(-1), {}, 0, x.dtype()), x.shape()));
+  if (n == 0) return copy(broadcast_to(beside(x, eye(x.shape(-1), {}, 0, x.dtype())), x.shape()));
   if (n == 1) return copy(x);
   Tensor power = n < 0 ? inv(x) : x;
   Tensor result;

@@ -120,7 +120,7 @@ std::vector<Tensor> run(const char* op, const Tensor& starts, int64_t trips,
     for (size_t i = 0; i < rows.size(); ++i) {
       Shape shape = rows[i].shape();
       shape.insert(0, trips);
-      if (trip == 0) stacks.push_back(empty(shape, rows[i].dtype()));
+      if (trip == 0) stacks.push_back(beside(rows[i], empty(shape, rows[i].dtype())));
       require_same_type(op, stacks[i](trip), rows[i]);
       stacks[i](trip) = rows[i];
     }
@@ -174,7 +174,7 @@ std::vector<Tensor> scan(const TensorFunction& function, const std::vector<Tenso
         const Tensor row = options.reverse ? length[0] - 1 - arguments[0] : arguments[0];
         arguments.erase(arguments.begin());
         for (const Tensor& x : xs)
-          arguments.push_back(is_probe ? zeros(x.shape().part(1, x.ndim()), x.dtype())
+          arguments.push_back(is_probe ? beside(x, zeros(x.shape().part(1, x.ndim()), x.dtype()))
                                        : select(x, 0, row));
         std::vector<Tensor> given = function(arguments).tensors();
         given.insert(given.begin(), asarray(true));

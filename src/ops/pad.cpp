@@ -50,9 +50,10 @@ Tensor pad(const Tensor& x, const std::vector<PadWidth>& pad_width, PadMode mode
   std::vector<Tensor> inputs = {x};
   if (mode == PadMode::constant) {
     inputs.push_back(reshape(as_tensor("pad", constant_values, x.dtype()), {}));
-    if (x.size().is(0)) return copy(broadcast_to(inputs[1], tile.domain));
+    if (x.size().is(0)) return copy(broadcast_to(beside(x, inputs[1]), tile.domain));
     const auto grows = [](const PadWidth& width) { return width.before >= 0 && width.after >= 0; };
-    if (Recording::current() == nullptr && std::ranges::all_of(pad_width, grows))
+    if (Recording::current() == nullptr && x.device().is_cpu() &&
+        std::ranges::all_of(pad_width, grows))
       return framed(x, pad_width, tile.domain, inputs[1]);
   }
   for (size_t axis = 0; axis < x.ndim(); ++axis) {
@@ -65,7 +66,7 @@ Tensor pad(const Tensor& x, const std::vector<PadWidth>& pad_width, PadMode mode
                                {"pad", "no empty axis among those that it extends", &x.shape()});
       continue;
     }
-    const Tensor source = arange(-before, size + after);
+    const Tensor source = beside(x, arange(-before, size + after));
     const ir::Expr inside = builder.load(static_cast<int>(inputs.size()), bool_);
     inputs.push_back(along_axis((source >= 0) & (source < size), x.ndim() - axis - 1));
     value = where(inside, value, builder.load(1, x.dtype()));

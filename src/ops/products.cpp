@@ -228,7 +228,7 @@ Tensor nn::one_hot(const Tensor& tensor, Size num_classes) {
     return builder.finish("one_hot", cast(equal(checked, builder.load(1, int64)), int64));
   });
   const Tensor column = expand_dims(indices, -1);
-  const Tensor classes = arange(num_classes);
+  const Tensor classes = beside(indices, arange(num_classes));
   const Tensor count = asarray(num_classes);
   detail::require_at_least(num_classes, smaller(indices.size(), 1),
                            {"one_hot", "at least one class"});

@@ -85,7 +85,8 @@ Tensor filtered(const char* op, const Tensor& input, const Shape& shape, TapsFor
     if (same(x.shape()[axis], shape[axis])) continue;
     detail::require_at_least(x.shape()[axis], 1,
                              {op, "no empty axis among those that it fills", &input.shape()});
-    x = blend_along(x, axis, taps_for(axis, wide));
+    const Taps taps = taps_for(axis, wide);
+    x = blend_along(x, axis, {beside(x, taps.positions), beside(x, taps.weights)});
   }
   return same(input.shape(), shape)
              ? copy(input)

@@ -47,11 +47,8 @@ Taps grid_taps(const Tensor& coordinates, Size size, GridMode mode, GridPadding 
                            {where(equal(pixel, clipped(pixel)), weight, weight.like(0))}});
   });
   const Tensor last = asarray(size - 1, dtype);
-  const Tensor offsets = along_axis(arange(mode == GridMode::nearest    ? 1
-                                           : mode == GridMode::bilinear ? 2
-                                                                        : 4,
-                                           dtype),
-                                    2);
+  const int count = mode == GridMode::nearest ? 1 : mode == GridMode::bilinear ? 2 : 4;
+  const Tensor offsets = along_axis(beside(coordinates, arange(count, dtype)), 2);
   return Taps::from(program, {&coordinates, &last, &offsets});
 }
 
@@ -62,7 +59,7 @@ Taps bin_taps(const Tensor& low, const Tensor& high, Size bins, Size size,
   const Tensor start = expand_dims(low * options.spatial_scale - (options.aligned ? 0.5 : 0), 1);
   const Tensor extent = expand_dims((high - low) * options.spatial_scale, 1);
   const Tensor bin = (options.aligned ? extent : maximum(extent, 1)) / bins;
-  const Tensor origins = start + arange(bins, dtype) * bin;
+  const Tensor origins = start + beside(low, arange(bins, dtype)) * bin;
   const bool adapts = options.sampling_ratio <= 0;
   const Tensor samples = adapts ? ceil(bin) : asarray(options.sampling_ratio, dtype);
   const Tensor step = bin / samples;
@@ -86,8 +83,8 @@ Taps bin_taps(const Tensor& low, const Tensor& high, Size bins, Size size,
                           {{cast(minimum(pixel, last), int64)},
                            {where(counts, linear_weight(inside - pixel) / count, point.like(0))}});
   });
-  const Tensor sample = first + along_axis(arange(most, dtype), 3);
-  const Tensor offsets = along_axis(arange(2, dtype), 2);
+  const Tensor sample = first + along_axis(beside(low, arange(most, dtype)), 3);
+  const Tensor offsets = along_axis(beside(low, arange(2, dtype)), 2);
   const Tensor last = asarray(size - 1, dtype);
   const Taps taps = Taps::from(program, {&origins, &step, &samples, &sample, &offsets, &last});
   return {flatten(taps.positions, 0, 1), flatten(taps.weights, 0, 1)};
@@ -153,7 +150,8 @@ Tensor roi_align(const Tensor& input, const Tensor& boxes, const Sizes& output_s
   const Size width = input.shape(3);
   const std::vector<Tensor> parts = unstack(narrow(astype(boxes, wide), 1, 0, 5), 1);
   Taps rows = bin_taps(parts[2], parts[4], bins[0], height, options);
-  const Tensor starts = take(arange(input.shape(0)) * height, astype(parts[0], int64));
+  const Tensor starts =
+      take(beside(input, arange(input.shape(0))) * height, astype(parts[0], int64));
   rows.positions = rows.positions + expand_dims(starts, 1);
   const Taps columns = bin_taps(parts[1], parts[3], bins.back(), width, options);
   const Tensor pixels = flatten(ascontiguousarray(moveaxis(astype(input, wide), 1, -1)), 0, 2);
@@ -164,12 +162,13 @@ Tensor roi_align(const Tensor& input, const Tensor& boxes, const Sizes& output_s
 
 Tensor roi_align(const Tensor& input, const std::vector<Tensor>& boxes, const Sizes& output_size,
                  const RoiOptions& options) {
-  std::vector<Tensor> rows = {zeros({0, 5})};
+  std::vector<Tensor> rows = {beside(input, zeros({0, 5}))};
   for (size_t image = 0; image < boxes.size(); ++image) {
     require_rank("roi_align", "each image's boxes", boxes[image], 2, 2);
     detail::require_equal(boxes[image].shape(1), 4,
                           {"roi_align", "boxes with four coordinates", &boxes[image].shape()});
-    rows.push_back(concat({full({boxes[image].shape(0), 1}, image, float32), boxes[image]}, 1));
+    rows.push_back(
+        concat({beside(input, full({boxes[image].shape(0), 1}, image, float32)), boxes[image]}, 1));
   }
   return roi_align(input, concat(rows), output_size, options);
 }

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "backend/cpu/eager.h"
+#include "backend/dispatch.h"
 #include "ops/indexed.h"
 #include "ops/operands.h"
 #include "ops/writing.h"
@@ -40,7 +40,7 @@ Tensor scatter_elements(const char* op, const Tensor& x, int64_t axis, const Ten
     detail::require_at_least(
         i == own ? size : x.shape()[i], size,
         {op, "an index no longer than x on the other axes", &index.shape(), &x.shape()});
-    lists.add(op, i, i == own ? index : along_axis(arange(size), x.ndim() - 1 - i));
+    lists.add(op, i, i == own ? index : along_axis(beside(x, arange(size)), x.ndim() - 1 - i));
     if (updates.ndim() == 0) continue;
     detail::require_at_least(updates.shape()[i], size,
                              {op, "an index no longer than src", &index.shape(), &updates.shape()});
@@ -91,7 +91,7 @@ void scatter_into(const char* op, const Tensor& x, const IndexLists& lists,
   const std::vector<Tensor> inputs = scatter_inputs(op, x, lists, values);
   std::vector<const Array*> arrays;
   for (const Tensor& input : inputs) arrays.push_back(&input.array());
-  cpu::run_now(ir::Scatter{lists.axes, {}, true}, arrays, std::array{&target});
+  run_now(ir::Scatter{lists.axes, {}, true}, arrays, std::array{&target});
 }
 
 Tensor scatter(const Tensor& x, int64_t axis, const Tensor& index, const Operand& src) {
@@ -133,7 +133,8 @@ Tensor slice_scatter(const Tensor& x, const Tensor& src, int64_t axis, std::opti
 
 Tensor with_stretch(const char* op, const Tensor& x, const ir::Narrow& view, const Tensor& source) {
   const auto [first, count, step] = view.stretch;
-  if (step != 1) return scatter_slices(op, x, view.axis, arange(count) * step + first, source, {});
+  if (step != 1)
+    return scatter_slices(op, x, view.axis, beside(x, arange(count)) * step + first, source, {});
   const Shape shape = ir::view_shape(view, x.shape());
   detail::require_equal(
       source.shape(), shape,

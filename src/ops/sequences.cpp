@@ -35,7 +35,8 @@ Tensor attention_bias(const char* op, const AttentionOptions& options, const Ten
     if (bias.dtype() == bool_) bias = where(bias, asarray(0, dtype), -HUGE_VAL);
   }
   if (!options.is_causal) return bias;
-  const Tensor sees = arange(scores.shape(-1)) <= expand_dims(arange(scores.shape(-2)), 1);
+  const Tensor sees = beside(scores, arange(scores.shape(-1))) <=
+                      expand_dims(beside(scores, arange(scores.shape(-2))), 1);
   return where(sees, bias.defined() ? bias : asarray(0, dtype), -HUGE_VAL);
 }
 
@@ -179,7 +180,8 @@ struct Recurrence {
             hx[i].shape(), expected,
             {op, "a state for each layer, direction and sample", &hx[i].shape(), &expected});
       }
-      firsts.push_back(hx.empty() ? zeros(shape, wide) : reshape(astype(hx[i], wide), shape));
+      firsts.push_back(hx.empty() ? beside(input, zeros(shape, wide))
+                                  : reshape(astype(hx[i], wide), shape));
     }
 
     std::vector<std::vector<Tensor>> lasts(states);

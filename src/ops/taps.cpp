@@ -63,7 +63,8 @@ Tensor blend(const Tensor& source, const Taps& taps) {
     const auto step = [&](const std::vector<Tensor>& given) {
       return NamedTensors{{"", add_taps({source, given[0], given[1], given[2]}, shape)}};
     };
-    return scan(step, {zeros(shape, source.dtype())}, {taps.positions, taps.weights})[0];
+    return scan(step, {beside(source, zeros(shape, source.dtype()))},
+                {taps.positions, taps.weights})[0];
   }
   Tensor total = asarray(0, source.dtype());
   for (int64_t tap = 0; tap < count;) {

@@ -100,7 +100,8 @@ Tensor weight_by_phase(Tensor weight, const Ints& stride, const Ints& spacing, i
     if (!same(count * stride[i], weight.shape(axis))) {
       Shape spread = weight.shape();
       spread[axis] = count * stride[i];
-      weight = slice_scatter(zeros(spread, weight.dtype()), weight, axis, 0, reach, spacing[i]);
+      weight = slice_scatter(beside(weight, zeros(spread, weight.dtype())), weight, axis, 0, reach,
+                             spacing[i]);
     }
     taps.push_back(std::ssize(parts));
     order.push_back(taps.back() + 1);
@@ -217,7 +218,7 @@ Maxima maxima_layer(const char* op, const Tensor& input, const Window& window) {
         along_axis(arange(values.shape(i - axes)) * window.stride[i], axes - 1 - i);
     places = where((along >= 0) & (along < size) & (places < end), places * size + along, end);
   }
-  places = flatten(places, 0, axes - 1);
+  places = beside(input, flatten(places, 0, axes - 1));
   const Tensor taps = take(planes, minimum(places, end - 1), -1);
   const Tensor hits = (taps == expand_dims(values, -1 - axes)) | isnan(taps);
   return {values, min(where(hits, places, end), -1 - axes)};

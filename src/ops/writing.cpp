@@ -79,6 +79,8 @@ void write(const char* op, const Tensor& target, const Tensor& source) {
 
 void Tensor::copy_from(const Operand& source) const {
   const Tensor* tensor = source.tensor();
+  if (tensor != nullptr && !is_recorded() && !tensor->is_recorded() && tensor->device() != device())
+    return copy_from(tensor->to_device(device()));
   write("copy_from", *this,
         *Typed("copy_from", source, tensor != nullptr ? tensor->dtype() : dtype()));
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "backend/cpu/eager.h"
+#include "backend/dispatch.h"
 #include "base/fail.h"
 #include "base/text.h"
 #include "ir/builder.h"
@@ -54,9 +55,21 @@ std::vector<Tensor> record(const ir::Op& op, Inputs inputs) {
   return Recording::current()->add_node(op, inputs, types);
 }
 
-/// For an op with one result that is no view.
+/// For an op that is no view.
+std::vector<Tensor> run_all(const ir::Op& op, Inputs inputs, const Arrays& arrays) {
+  std::vector<Tensor> results;
+  for (const ir::TensorType& type : types_of(op, inputs))
+    results.emplace_back(allocate(device_of(arrays), type.dtype, type.shape));
+  Arrays outputs;
+  for (const Tensor& result : results) outputs.push_back(&result.array());
+  run_now(op, arrays, outputs);
+  return results;
+}
+
+/// The same for one result, which is quicker.
 Tensor run_one(const ir::Op& op, Inputs inputs) {
   const Arrays arrays = arrays_of(op, inputs);
+  if (!device_of(arrays).is_cpu()) return run_all(op, inputs, arrays)[0];
   Tensor result;
   Array& output = result.own_array();
   if (const auto* tile = std::get_if<ir::Tile>(&op)) {
@@ -92,13 +105,7 @@ std::vector<Tensor> apply_all(const ir::Op& op, Inputs inputs) {
   if (must_record(op, inputs)) return record(op, inputs);
   const Arrays arrays = arrays_of(op, inputs);
   if (ir::is_view(op)) return {view_now(op, *arrays[0], ir::is_read_only(op))};
-  std::vector<Tensor> results;
-  for (const ir::TensorType& type : types_of(op, inputs))
-    results.emplace_back(allocate(type.dtype, type.shape));
-  Arrays outputs;
-  for (const Tensor& result : results) outputs.push_back(&result.array());
-  cpu::run_now(op, arrays, outputs);
-  return results;
+  return run_all(op, inputs, arrays);
 }
 
 Tensor Apply::operator()(const ir::Op& op, Inputs inputs) const {
@@ -111,7 +118,7 @@ Tensor apply_tile(const ir::ProgramRef& program, const Shape& domain, Inputs inp
   Tensor result;
   Arrays arrays;
   for (const Tensor* input : inputs) {
-    if (input->array().storage) arrays.push_back(&input->array());
+    if (input->array().storage && input->device().is_cpu()) arrays.push_back(&input->array());
   }
   if (arrays.size() < inputs.size() || Recording::current() != nullptr) {
     result = apply(ir::Tile{program, domain}, inputs);
@@ -142,6 +149,7 @@ template Tensor apply_view(const ir::Restride&, const Tensor&);
 std::vector<Tensor> apply_host(ir::Host op, std::span<const Tensor> inputs) {
   Recording* const recording = Recording::current();
   if (recording == nullptr || std::ranges::none_of(inputs, &Tensor::is_recorded)) {
+    for (const Tensor& input : inputs) require_on_cpu(op.op_type.c_str(), input);
     const std::vector<Array> results = op.function(arrays_of(op, pointers_to(inputs)));
     return {results.begin(), results.end()};
   }
@@ -160,20 +168,29 @@ Tensor detached(Tensor x) {
 }
 
 void copy_elements(const Array& from, const Array& to) {
-  if (to.dtype == string && from.dtype != string) return copy_elements(format_numbers(from), to);
+  if (to.dtype == string && from.dtype != string)
+    return copy_elements(format_numbers(on_cpu(from)), to);
   const std::array arrays = {&from, &to};
-  cpu::run_now(ir::Tile{ir::cast_program(from.dtype, to.dtype), to.shape},
-               std::span(arrays).first(1), std::span(arrays).last(1));
+  run_now(ir::Tile{ir::cast_program(from.dtype, to.dtype), to.shape}, std::span(arrays).first(1),
+          std::span(arrays).last(1));
 }
 
 Array dense_copy(const Array& array) {
-  Array result = allocate(array.dtype, array.shape);
+  Array result = allocate(array.device, array.dtype, array.shape);
   copy_elements(array, result);
   return result;
 }
 
 void require_defined(const char* op, const Tensor& x) {
   if (!x.defined()) x.elements(op);
+}
+
+void require_on_cpu(const char* op, const Tensor& x) {
+  if (!x.device().is_cpu()) {
+    fail(ErrorKind::value,
+         "{}: expected a tensor on the CPU, but it is on {}; move it with to_device", op,
+         x.device());
+  }
 }
 
 std::vector<const Tensor*> pointers_to(std::span<const Tensor> tensors) {

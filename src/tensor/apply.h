@@ -44,6 +44,13 @@ Array dense_copy(const Array& array);
 
 /// An error that names `op` if `x` is no tensor.
 void require_defined(const char* op, const Tensor& x);
+/// The same if its elements are on another device.
+void require_on_cpu(const char* op, const Tensor& x);
+
+/// What an op makes for its own use, such as a range of indices, on the device of its operand `x`.
+inline Tensor beside(const Tensor& x, const Tensor& made) {
+  return x.device().is_cpu() || made.is_recorded() ? made : to_device(made, x.device());
+}
 
 std::vector<const Tensor*> pointers_to(std::span<const Tensor> tensors);
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <atomic>
 
+#include "backend/dispatch.h"
 #include "base/fail.h"
 #include "base/file.h"
 
@@ -178,6 +179,7 @@ ir::ValueId Recording::capture(const Tensor& tensor) {
 
 /// The elements as they are now. A tensor that is read many times is kept once, unless it changed.
 Array Recording::snapshot(const Array& array) {
+  if (!array.device.is_cpu()) return frozen(on_cpu(array));
   if (array.storage->frozen) return array;
   Array distinct = array;
   for (size_t axis = 0; axis < array.rank(); ++axis) {

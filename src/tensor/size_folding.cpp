@@ -165,7 +165,7 @@ std::optional<Shape> known_elements(const Tensor& x) {
   if (x.is_recorded()) return x.recorded()->elements;
   if (!holds_sizes(x.dtype()) || !is_small(x.shape())) return {};
   const Array wide = allocate(int64, x.shape());
-  copy_elements(x.array(), wide);
+  copy_elements(x.to_device(Device::cpu).array(), wide);
   Shape elements;
   for (const int64_t value : std::span(reinterpret_cast<const int64_t*>(wide.data), x.size())) {
     if (!Size(value).is(value)) return {};

@@ -1,11 +1,21 @@
 // A Tensor's access to its own elements.
 #include <plait/tensor.h>
 
-#include "base/array.h"
+#include "backend/dispatch.h"
 #include "base/fail.h"
 #include "base/text.h"
+#include "tensor/apply.h"
 
 namespace plait {
+namespace {
+
+/// One element of an array on a device.
+Array fetched(const Array& array, const std::byte* element) {
+  return on_cpu(
+      {{array.dtype, {}, {}}, array.storage, const_cast<std::byte*>(element), array.device});
+}
+
+}  // namespace
 
 void Tensor::fail_without_elements(const char* op) const {
   if (!recorded_) fail(ErrorKind::value, "{}: expected a tensor, but got an empty handle", op);
@@ -36,6 +46,7 @@ int64_t Tensor::storage_offset() const {
 
 void* Tensor::typed_data(const char* op, DType dtype, bool writable) const {
   const Array& array = elements(op);
+  require_on_cpu(op, *this);
   if (dtype != array.dtype) {
     fail(ErrorKind::type, "{}: asked for {}, but the tensor holds {}", op, dtype, array.dtype);
   }
@@ -77,9 +88,12 @@ const std::byte* Tensor::only_element() const {
   return array.data;
 }
 
-Scalar Tensor::number_at(const std::byte* element) const { return read_element(dtype(), element); }
+Scalar Tensor::number_at(const std::byte* element) const {
+  return read_element(dtype(), device().is_cpu() ? element : fetched(array_, element).data);
+}
 
 std::string Tensor::string_at(const std::byte* element) const {
+  if (!device().is_cpu()) return number_text(dtype(), fetched(array_, element).data);
   return dtype() == string ? std::string(text_at(element).view()) : number_text(dtype(), element);
 }
 

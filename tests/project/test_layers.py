@@ -23,7 +23,7 @@ LEVEL = {folder: level for level, folders in enumerate(LAYERS) for folder in fol
 
 # The layer that implements each public header. The others belong to ops.
 PUBLIC = {
-    "base": "arguments dtype error runtime sampling size detail/array detail/shape_rules "
+    "base": "arguments device dtype error runtime sampling size detail/array detail/shape_rules "
     "detail/small_vector",
     "tensor": "tensor detail/tensor_function",
     "io": "files",

@@ -27,6 +27,7 @@ TITLES = {
     "model": "Models",
     "analysis": "Looking into a model",
     "custom_ops": "Ops of your own",
+    "device": "Devices",
     "runtime": "Threads and the processor",
 }
 NOTICE = "<!-- Written by `make reference`, from include/plait/{}. -->"

@@ -1,6 +1,7 @@
 // Elements in memory: what a Tensor holds, and what kernels and plans pass around.
 #pragma once
 
+#include <plait/device.h>
 #include <plait/dtype.h>
 #include <plait/size.h>
 

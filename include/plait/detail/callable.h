@@ -22,7 +22,7 @@ template <Element T>
 class Elements {
  public:
   explicit Elements(const Tensor& x)
-      : flat_(ravel(astype(x, dtype_of<T>))), data_(flat_.raw_data()) {}
+      : flat_(ravel(astype(to_device(x, Device::cpu), dtype_of<T>))), data_(flat_.raw_data()) {}
 
   T operator[](std::int64_t position) const {
     if constexpr (Number<T>) {

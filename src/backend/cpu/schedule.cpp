@@ -101,11 +101,20 @@ Region Schedule::add_packed(const PackedConstants::value_type& entry, Address so
   return add_buffer(array, {Buffer::Kind::constant, 0, array.data, array.storage, &key, source});
 }
 
-void Schedule::run_now(std::span<std::byte* const> externals) const {
+int64_t Schedule::temporary_bytes() const {
   int64_t bytes = 0;
   for (const Buffer& buffer : buffers) bytes += round_up(buffer.bytes, vector_alignment);
+  return bytes;
+}
+
+void Schedule::run_now(std::span<std::byte* const> externals) const {
+  const int64_t bytes = temporary_bytes();
   Scratch temporaries;
-  std::byte* next = bytes > 0 ? temporaries.reserve(static_cast<size_t>(bytes)) : nullptr;
+  run_now(externals, bytes > 0 ? temporaries.reserve(static_cast<size_t>(bytes)) : nullptr);
+}
+
+void Schedule::run_now(std::span<std::byte* const> externals, std::byte* temporaries) const {
+  std::byte* next = temporaries;
   detail::SmallVector<std::byte*> bases(externals);
   for (const Buffer& buffer : std::span(buffers).subspan(externals.size())) {
     bases.push_back(buffer.kind == Buffer::Kind::constant ? buffer.data : next);

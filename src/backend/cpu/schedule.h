@@ -139,6 +139,9 @@ class Schedule {
   /// Allocates the temporaries, and runs every step. `externals` has the memory of the first
   /// buffers, which must be all the external ones.
   void run_now(std::span<std::byte* const> externals) const;
+  /// The same in this memory for the temporaries.
+  void run_now(std::span<std::byte* const> externals, std::byte* temporaries) const;
+  int64_t temporary_bytes() const;
 
   std::vector<Buffer> buffers;
   std::vector<Step> steps;

@@ -2,19 +2,21 @@
 
 namespace plait::compiler {
 
-ir::Graph optimize(ir::Graph graph) {
+ir::Graph optimize(ir::Graph graph, Device device) {
   remove_dead_code(graph);
   for (ir::Node& node : graph.nodes) {
     if (auto* cond = std::get_if<ir::Cond>(&node.op)) {
-      for (auto& branch : cond->branches) branch = std::make_shared<ir::Graph>(optimize(*branch));
+      for (auto& branch : cond->branches)
+        branch = std::make_shared<ir::Graph>(optimize(*branch, device));
     }
     if (auto* loop = std::get_if<ir::Loop>(&node.op))
-      loop->body = std::make_shared<ir::Graph>(optimize(*loop->body));
+      loop->body = std::make_shared<ir::Graph>(optimize(*loop->body, device));
   }
   fold_affine(graph);
   inline_scalars(graph);
   fuse_tiles(graph, Fusion::chains);
   fuse_epilogues(graph);
+  if (!device.is_cpu()) merge_siblings(graph);
   fuse_maps(graph);
   fuse_tiles(graph, Fusion::all);
   remove_dead_code(graph);

@@ -9,7 +9,7 @@
 namespace plait::compiler {
 
 /// The graph after all the passes, and its nested graphs likewise.
-ir::Graph optimize(ir::Graph graph);
+ir::Graph optimize(ir::Graph graph, Device device);
 
 /// Drops the nodes whose results nothing needs, and the constants that only they read.
 void remove_dead_code(ir::Graph& graph);
@@ -41,6 +41,9 @@ void fuse_epilogues(ir::Graph& graph);
 /// Why a Tile node does not move into the product that it reads, or null if it does.
 const char* epilogue_obstacle(const ir::Graph& graph, const ir::Uses& uses, int product,
                               int reader);
+
+/// Makes one wide product of those that multiply one value by constant matrices.
+void merge_siblings(ir::Graph& graph);
 
 /// Makes equal programs one object, so that a plan lowers a repeated layer once.
 void share_programs(ir::Graph& graph);

@@ -1,0 +1,61 @@
+// Where tensors live and models run: the CPU, or a GPU through CUDA or OpenCL. The work given to
+// one GPU is done in order, and a call returns before it is done.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace plait {
+
+class Tensor;
+
+/// `Device::cpu`, `Device::cuda` or `Device::opencl`. `{Device::Kind::cuda, 1}` is a second GPU.
+/// Python has their names: "cpu", "cuda", "opencl" and "cuda:1".
+struct Device {
+  enum class Kind : std::uint8_t { cpu, cuda, opencl };
+
+  Kind kind = Kind::cpu;
+  std::uint8_t index = 0;
+
+  static const Device cpu, cuda, opencl;
+  constexpr bool is_cpu() const { return kind == Kind::cpu; }
+  bool operator==(const Device&) const = default;
+};
+inline constexpr Device Device::cpu = {};
+inline constexpr Device Device::cuda = {Kind::cuda};
+inline constexpr Device Device::opencl = {Kind::opencl};
+
+std::string to_string(Device device);
+/// The device that `to_string` calls `name`.
+Device device_from_name(std::string_view name);
+
+/// The CPU, and then each device that a driver on this machine offers.
+std::vector<Device> devices();
+/// What its maker calls it, such as "NVIDIA H100". One that cannot be used is an error that says
+/// why.
+std::string device_description(Device device);
+
+/// The tensor itself if it is on that device, and else a copy there.
+Tensor to_device(const Tensor& x, Device device);
+/// Waits until the device has done all the work that it was given.
+void synchronize(Device device);
+
+/// A copy to the CPU that does not block, of the elements as all earlier work leaves them.
+class Readback {
+ public:
+  explicit Readback(const Tensor& x);
+
+  /// Whether `get` would return at once.
+  bool is_ready() const;
+  /// Waits for the copy.
+  Tensor get() const;
+
+ private:
+  struct State;
+  std::shared_ptr<State> state_;
+};
+
+}  // namespace plait
