@@ -51,9 +51,16 @@ else()
   message(STATUS "Plait is built without CUDA, since the headers of CUDA 13 were not found")
 endif()
 
-if(NOT TARGET fmt::fmt)
+# Headers with no library beside them, as `tools/gpu-check` brings, do as well.
+find_package(fmt 9 QUIET)
+find_path(PLAIT_fmt_INCLUDE_DIR fmt/format-inl.h)
+if(NOT TARGET fmt::fmt AND PLAIT_fmt_INCLUDE_DIR)
+  add_library(fmt::fmt INTERFACE IMPORTED GLOBAL)
+  target_include_directories(fmt::fmt INTERFACE "${PLAIT_fmt_INCLUDE_DIR}")
+  target_compile_definitions(fmt::fmt INTERFACE FMT_HEADER_ONLY)
+elseif(NOT TARGET fmt::fmt)
   FetchContent_Declare(fmt URL https://github.com/fmtlib/fmt/archive/refs/tags/9.1.0.tar.gz
-                       DOWNLOAD_EXTRACT_TIMESTAMP ON FIND_PACKAGE_ARGS 9)
+                       DOWNLOAD_EXTRACT_TIMESTAMP ON)
   FetchContent_MakeAvailable(fmt)
 endif()
 

@@ -4,8 +4,12 @@ execute_process(COMMAND "${Python_EXECUTABLE}" -m nanobind --cmake_dir
 find_package(nanobind CONFIG REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS src/*.cpp)
+if(NOT PLAIT_WITH_FILES)
+  list(FILTER sources EXCLUDE REGEX "/files.cpp$")
+endif()
 nanobind_add_module(_plait NOMINSIZE NB_SUPPRESS_WARNINGS ${sources})
 target_link_libraries(_plait PRIVATE plait::plait plait_dlpack)
+target_compile_definitions(_plait PRIVATE $<$<BOOL:${PLAIT_WITH_FILES}>:PLAIT_WITH_FILES>)
 
 if(SKBUILD)
   # The wheel holds the library, the module and the command side by side.

@@ -34,10 +34,13 @@ void bind_all(nb::module_& module) {
   bind_types(module);
   bind_model(module);
   for (const auto bind :
-       {bind_callbacks, bind_control, bind_creation, bind_elementwise, bind_files, bind_indexing,
+       {bind_callbacks, bind_control, bind_creation, bind_elementwise, bind_indexing,
         bind_inspection, bind_manipulation, bind_nn, bind_products, bind_random, bind_reductions,
         bind_fft, bind_linalg, bind_analysis, bind_custom_ops, bind_devices})
     bind(scope);
+#ifdef PLAIT_WITH_FILES
+  bind_files(scope);
+#endif
   bind_tensor(scope);
   scope.def("set_threads(count)", set_threads);
   scope.def("get_threads()", get_threads, "How many threads an op or a model may use.");

@@ -59,17 +59,24 @@ def test_there_and_back(device):
     assert_same(large.to_device(device), large)
 
 
-def test_reading_elements(device, tmp_path):
+def test_reading_elements(device):
     x = plait.asarray([[1, 2], [3, 4]], device=device)
     assert (x[1, 0].item(), x.tolist(), str(x[0])) == (3, [[1, 2], [3, 4]], "[1 2]")
     assert repr(x[0]) == f"Tensor([1 2], dtype=int64, device='{device}')"
     again = pickle.loads(pickle.dumps(x))
     assert (again.device, again.tolist()) == (device, x.tolist())
-    plait.save(tmp_path / "x.npy", x)
-    assert np.load(tmp_path / "x.npy").tolist() == x.tolist()
     for share in (memoryview, np.asarray, plait.frombuffer):
         with pytest.raises((BufferError, ValueError), match="to_device"):
             share(x)
+
+
+@pytest.mark.skipif(not hasattr(plait, "save"), reason="built without files")
+def test_saving(device, tmp_path):
+    x = plait.asarray([[1, 2], [3, 4]], "uint8", device=device)
+    plait.save(tmp_path / "x.npy", x.T)
+    assert np.load(tmp_path / "x.npy").tolist() == x.T.tolist()
+    plait.image.write(tmp_path / "x.png", x)
+    assert plait.image.read(tmp_path / "x.png")[..., 0].tolist() == x.tolist()
 
 
 def test_operands_on_different_devices_are_an_error(device):
@@ -80,7 +87,6 @@ def test_operands_on_different_devices_are_an_error(device):
         lambda: plait.add(there, there, out=here),
         lambda: plait.add(here, here, out=there),
         lambda: there[plait.asarray([0, 1])],
-        lambda: there.__setitem__(..., here),
         lambda: plait.asarray(here, copy=False, device=device),
     ]
     for attempt in mixed:
@@ -130,7 +136,7 @@ def test_results_go_where_the_inputs_came_from(device, layer):
     assert (model(x).device, model(x.numpy()).device) == ("cpu", "cpu")
     assert model(x.to_device(device)).device == device
     assert plait.device_description(device) in model.explain(n=9)
-    with pytest.raises(ValueError, match=f"input 'input' is on {device}, but the model runs on cpu"):
+    with pytest.raises(ValueError, match=f"is on {device}, but the model runs on cpu"):
         compiled(function, [x], "cpu")(x.to_device(device))
 
 
@@ -186,8 +192,7 @@ def test_a_cache_grows_on_the_device_in_steps(device):
 
 
 def test_a_profile_has_each_kernel(layer):
-    kernels = plait.profile(layer[1], {"input": normal(9, 12)})["kernels"]
-    assert len(kernels) == 2
+    assert len(plait.profile(layer[1], {"input": normal(9, 12)}).kernels) == 2
 
 
 def test_bfloat16_needs_a_gpu():

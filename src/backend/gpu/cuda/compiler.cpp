@@ -26,8 +26,9 @@ std::string run_nvrtc(const std::string& text, const std::string& architecture) 
       nvrtc.nvrtcCreateProgram(&program, text.c_str(), "plait", 0, nullptr, nullptr);
   const std::unique_ptr<nvrtcProgram, decltype(nvrtc.nvrtcDestroyProgram)> owner(
       &program, nvrtc.nvrtcDestroyProgram);
-  // The minimal language leaves out textures and the runtime API, which take long to parse.
-  const std::array options = {architecture.c_str(), "--minimal", "--disable-warnings"};
+  // The minimal language leaves out textures and the runtime API, which take long to parse, and
+  // the cache of NVRTC would only repeat ours.
+  const std::array options = {architecture.c_str(), "--minimal", "--no-cache", "--disable-warnings"};
   if (status == NVRTC_SUCCESS)
     status = nvrtc.nvrtcCompileProgram(program, options.size(), options.data());
   const bool compiled = status == NVRTC_SUCCESS;

@@ -77,6 +77,12 @@ INLINE u16 float_to_bfloat(float x) {
   return x != x ? 0x7fc0 : (bits + 0x7fff + (bits >> 16 & 1)) >> 16;
 })";
 
+constexpr const char* next_half_function = R"(
+INLINE u16 next_half(u16 bits, u16 goal_bits, float x, float goal) {
+  if (x != x || goal != goal || x == goal) return x != x ? bits : goal_bits;
+  return x == 0 ? (goal_bits & 0x8000) | 1 : (x < goal) == (x > 0) ? bits + 1 : bits - 1;
+})";
+
 // Rounding to the nearest twice can go wrong, but not if the first rounds to an odd last bit.
 constexpr const char* odd_rounding = R"(
 INLINE float rounded_to_odd(double x) {
@@ -171,6 +177,10 @@ std::string digamma_terms() {
 std::string opcode_text(Source& source, Opcode opcode, DType dtype, const std::string& a,
                         const std::string& b, const std::string& c) {
   if (opcode == Opcode::random_bits) source.define(philox_function);
+  if (opcode == Opcode::nextafter && is_half(dtype)) {
+    source.define(next_half_function);
+    return loaded(source, dtype, fmt::format("next_half({}, {}, {}, {})", stored(source, dtype, a), stored(source, dtype, b), a, b));
+  }
   const auto [text, needs] = formula_of(opcode, dtype);
   if (text == nullptr) {
     return fmt::format(
