@@ -118,7 +118,7 @@ class ProductKernel {
                     tiling_.splits > 1 ? fmt::format(", split {} ways", tiling_.splits) : "",
                     tiling_.uses_tensor_cores ? ", on tensor cores" : ""),
         across * down * tiling_.splits * sizes_.batches, tiling_.threads(),
-        tiling_.groups_on_a_core());
+        tiling_.groups_on_a_core);
   }
 
   Source source_;

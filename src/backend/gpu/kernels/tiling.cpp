@@ -10,15 +10,15 @@ namespace plait::gpu {
 namespace {
 
 constexpr Tiling tilings[] = {
-    {128, 128, 16, 8, 8, 1}, {128, 128, 8, 8, 8, 1}, {128, 64, 16, 8, 8, 1},
-    {128, 64, 16, 8, 8, 2},  {64, 128, 16, 8, 8, 1}, {128, 32, 16, 8, 8, 2},
-    {128, 32, 16, 8, 4, 1},  {256, 32, 16, 8, 8, 1}, {64, 64, 32, 8, 8, 4},
-    {64, 64, 32, 8, 8, 2},   {64, 64, 16, 8, 4, 1},  {64, 64, 32, 8, 4, 2},
-    {64, 32, 32, 8, 4, 4},   {32, 64, 32, 4, 8, 4},  {64, 32, 16, 4, 4, 1},
-    {32, 32, 64, 8, 4, 8},   {32, 32, 32, 4, 4, 4},  {128, 16, 16, 4, 4, 1},
-    {64, 16, 32, 4, 4, 4},   {16, 32, 64, 4, 4, 8},  {32, 16, 64, 4, 4, 8},
-    {16, 16, 128, 4, 4, 16}, {4, 32, 128, 4, 4, 32}, {4, 8, 256, 4, 4, 128},
-    {16, 8, 128, 4, 4, 32},  {64, 32, 64, 8, 8, 4},  {16, 16, 16, 4, 4, 4},
+    {128, 128, 16, 8, 8, 1, 2}, {128, 128, 8, 8, 8, 1, 2}, {128, 64, 16, 8, 8, 1, 3},
+    {128, 64, 16, 8, 8, 2, 2},  {64, 128, 16, 8, 8, 1, 3}, {128, 32, 16, 8, 8, 2, 3},
+    {128, 32, 16, 8, 4, 1, 4},  {256, 32, 16, 8, 8, 1, 3}, {64, 64, 32, 8, 8, 4, 2},
+    {64, 64, 32, 8, 8, 2, 3},   {64, 64, 16, 8, 4, 1, 4},  {64, 64, 32, 8, 4, 2, 2},
+    {64, 32, 32, 8, 4, 4, 2},   {32, 64, 32, 4, 8, 4, 2},  {64, 32, 16, 4, 4, 1, 6},
+    {32, 32, 64, 8, 4, 8, 2},   {32, 32, 32, 4, 4, 4, 3},  {128, 16, 16, 4, 4, 1, 6},
+    {64, 16, 32, 4, 4, 4, 3},   {16, 32, 64, 4, 4, 8, 3},  {32, 16, 64, 4, 4, 8, 3},
+    {16, 16, 128, 4, 4, 16, 3}, {4, 32, 128, 4, 4, 32, 3}, {4, 8, 256, 4, 4, 128, 3},
+    {16, 8, 128, 4, 4, 32, 3},  {64, 32, 64, 8, 8, 4, 3},  {16, 16, 16, 4, 4, 4, 12},
 };
 constexpr int split_counts[] = {1, 2, 3, 4, 6, 8, 12, 16};
 
@@ -33,7 +33,7 @@ double estimated_time(const Traits& traits, const ProductSizes& sizes, const Til
       static_cast<double>(sizes.batches * ceil_div(sizes.rows, tiling.rows) *
                           ceil_div(sizes.columns, tiling.columns) * tiling.splits);
   const double each_core = std::ceil(groups / traits.cores);
-  const double together = std::min<double>(each_core, tiling.groups_on_a_core());
+  const double together = std::min<double>(each_core, tiling.groups_on_a_core);
   const double waves = std::ceil(each_core / together);
   const auto steps = static_cast<double>(ceil_div(sizes.depth, tiling.depth * tiling.splits));
   const double products = tiling.rows * tiling.columns * tiling.depth / 128.0;
@@ -52,23 +52,18 @@ int Tiling::staged() const {
   return std::max(2 * (rows + columns) * depth, threads() * 4 * thread_columns);
 }
 
-int Tiling::groups_on_a_core() const {
-  const int sums = thread_rows * thread_columns;
-  return (sums == 16 ? 768 : 512) / threads();
-}
-
 Tiling choose_tiling(const Traits& traits, const ProductSizes& sizes) {
   // TUNING BEGIN
   if (const std::string forced = environment_variable("PLAIT_TILING"); !forced.empty()) {
     Tiling t{};
-    sscanf(forced.c_str(), "%d %d %d %d %d %d %d", &t.rows, &t.columns, &t.depth, &t.thread_rows,
-           &t.thread_columns, &t.slices, &t.splits);
+    sscanf(forced.c_str(), "%d %d %d %d %d %d %d %d", &t.rows, &t.columns, &t.depth, &t.thread_rows,
+           &t.thread_columns, &t.slices, &t.groups_on_a_core, &t.splits);
     t.uses_tensor_cores = sizes.uses_bfloat16 && traits.has_tensor_cores && suits_tensor_cores(t);
     return t;
   }
   // TUNING END
   if (traits.is_emulated)
-    return {32, 32, 16, 4, 4, 2, sizes.rows * sizes.columns < sizes.depth ? 2 : 1};
+    return {32, 32, 16, 4, 4, 2, 1, sizes.rows * sizes.columns < sizes.depth ? 2 : 1};
   Tiling best{};
   double least = HUGE_VAL;
   for (Tiling tiling : tilings) {

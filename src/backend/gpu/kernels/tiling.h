@@ -24,6 +24,8 @@ struct Tiling {
   int thread_columns;
   /// Teams within a group, each of which takes a part of the depth that it holds.
   int slices;
+  /// How many groups a core holds at once, which limits each thread's registers.
+  int groups_on_a_core;
   /// Groups that share the whole depth. With more than one, a second kernel adds their sums.
   int splits = 1;
   bool uses_tensor_cores = false;
@@ -31,7 +33,6 @@ struct Tiling {
   int threads() const { return rows / thread_rows * (columns / thread_columns) * slices; }
   /// The elements of local memory.
   int staged() const;
-  int groups_on_a_core() const;
 };
 
 /// The quickest by a model of the device. It depends on nothing else, so results repeat.
