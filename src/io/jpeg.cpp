@@ -2,7 +2,7 @@
 #include <turbojpeg.h>
 
 #include <algorithm>
-#include <array>
+#include <charconv>
 #include <memory>
 
 #include "base/fail.h"
@@ -11,56 +11,75 @@
 namespace plait::io {
 namespace {
 
+using namespace std::string_view_literals;
 using Handle = std::unique_ptr<void, decltype(&tjDestroy)>;
 
 constexpr int quality = 95;
+constexpr std::string_view end_of_image = "\xff\xd9";
 
 Handle own(tjhandle handle) {
   if (handle == nullptr) fail(ErrorKind::memory, "cannot allocate the JPEG codec");
   return {handle, tjDestroy};
 }
 
-/// Cameras and phones write files with these flaws, which leave the pixels whole.
-/// libjpeg's other warnings mean that it made some pixels up.
-bool is_harmless(std::string_view warning) {
-  constexpr std::array flaws = {"extraneous bytes", "Invalid SOS parameters", "unknown JFIF"};
-  return std::ranges::any_of(
-      flaws, [&](const char* flaw) { return warning.find(flaw) != std::string_view::npos; });
+/// Whether libjpeg's warning is only of padding after the pixels' data, which cameras leave. Any
+/// other bytes that are left over mean that the decoder lost its place.
+bool is_padding(std::string_view warning, std::string_view scans) {
+  constexpr size_t few = 4;
+  constexpr size_t read_ahead = 16;
+  const size_t words = warning.find(" extraneous bytes");
+  if (words == std::string_view::npos) return false;
+  size_t count = 0;
+  std::from_chars(&warning[warning.rfind(' ', words - 1) + 1], &warning[words], count);
+  if (count <= few) return true;
+  const std::string_view data = scans.substr(0, scans.find(end_of_image));
+  const size_t repeats = data.empty() ? 0 : data.size() - 1 - data.find_last_not_of(data.back());
+  return warning.ends_with("0xd9") && count <= repeats && repeats <= count + read_ahead;
 }
 
-void check(int status, const char* verb, const Handle& codec) {
+void check(int status, const char* verb, const Handle& codec, std::string_view scans = {}) {
   if (status == 0) return;
   const std::string_view cause = tjGetErrorStr2(codec.get());
-  if (!is_harmless(cause)) fail(ErrorKind::value, "cannot {} the JPEG image: {}", verb, cause);
+  if (scans.empty() || !is_padding(cause, scans))
+    fail(ErrorKind::value, "cannot {} the JPEG image: {}", verb, cause);
 }
 
-struct Outline {
+struct Parts {
+  std::string header;
+  std::string_view scans;
   std::string_view exif;
-  bool has_end = false;
 };
 
-/// Walks the segments before the pixels. libexif's own search gives up at some of them, and
-/// TurboJPEG reports only its first warning, so a harmless one would hide a missing end.
-Outline outline_of(std::string_view bytes) {
+/// Walks the segments before the pixels, since libexif's own search gives up at some of them. It
+/// mends the harmless flaws that cameras leave there, because TurboJPEG reports only its first
+/// warning, and one of those would hide damage.
+Parts parts_of(std::string_view bytes) {
   constexpr size_t start_of_scan = 0xda;
+  constexpr size_t jfif = 0xe0;
   constexpr size_t metadata = 0xe1;
   const auto byte = [&](size_t at) -> size_t { return static_cast<std::uint8_t>(bytes[at]); };
-  Outline outline;
+  Parts parts{std::string(bytes.substr(0, 2)), {}, {}};
+  bool is_sequential = false;
   for (size_t at = 2;;) {
     at = bytes.find_first_not_of('\xff', bytes.find('\xff', at));
-    if (at == std::string_view::npos || bytes.size() - at < 3) return outline;
-    if (byte(at) == start_of_scan) {
-      outline.has_end = bytes.find("\xff\xd9", at) != std::string_view::npos;
-      return outline;
-    }
-    const bool has_length = byte(at) >= 0xc0 && (byte(at) < 0xd0 || byte(at) > 0xd9);
+    if (at == std::string_view::npos || bytes.size() - at < 3) return parts;
+    const size_t marker = byte(at);
+    const bool has_length = marker >= 0xc0 && (marker < 0xd0 || marker >= start_of_scan);
     if (!has_length) continue;
     const size_t length = std::max<size_t>(byte(at + 1) << 8 | byte(at + 2), 2);
+    if (length >= bytes.size() - at) return parts;
     const std::string_view data = bytes.substr(at + 3, length - 2);
-    if (byte(at) == metadata && outline.exif.empty() && data.starts_with("Exif")) {
-      outline.exif = data;
-    }
+    parts.header += bytes.substr(at - 1, length + 2);
     at += 1 + length;
+    is_sequential |= marker == 0xc0 || marker == 0xc1;
+    if (marker == metadata && parts.exif.empty() && data.starts_with("Exif")) parts.exif = data;
+    if (marker == jfif && data.starts_with("JFIF") && data.size() > 5)
+      parts.header[parts.header.size() - data.size() + 5] = 1;  // the major version
+    if (marker != start_of_scan) continue;
+    // A sequential scan holds every coefficient, whatever range it declares.
+    if (is_sequential && data.size() > 3) std::ranges::copy("\0\x3f\0"sv, parts.header.end() - 3);
+    parts.scans = bytes.substr(at);
+    return parts;
   }
 }
 
@@ -83,9 +102,11 @@ Array from_cmyk(const Array& inks, int channels) {
 
 }  // namespace
 
-Decoded decode_jpeg(std::string_view bytes, int channels) {
-  const auto [exif, has_end] = outline_of(bytes);
-  if (!has_end) fail(ErrorKind::value, "cannot decode the JPEG image: the file is cut short");
+Decoded decode_jpeg(std::string_view file, int channels) {
+  const auto [header, scans, exif] = parts_of(file);
+  if (scans.find(end_of_image) == std::string_view::npos)
+    fail(ErrorKind::value, "cannot decode the JPEG image: the file is cut short");
+  const std::string bytes = std::string(header).append(scans);
   const Handle codec = own(tjInitDecompress());
   const auto* data = reinterpret_cast<const unsigned char*>(bytes.data());
   int width = 0;
@@ -106,7 +127,7 @@ Decoded decode_jpeg(std::string_view bytes, int channels) {
   check(
       tjDecompress2(codec.get(), data, bytes.size(), reinterpret_cast<unsigned char*>(pixels.data),
                     width, 0, height, is_cmyk ? TJPF_CMYK : pixel_format(channels), flags),
-      "decode", codec);
+      "decode", codec, scans);
   return {is_cmyk ? from_cmyk(pixels, channels) : pixels, exif_orientation(exif)};
 }
 

@@ -162,16 +162,16 @@ def with_odd_scan_header(jpeg):
     return jpeg[: end - 3] + bytes(3) + jpeg[end:]
 
 
-@pytest.mark.parametrize(
-    "flaw",
-    [
-        lambda jpeg: jpeg[:-2] + bytes(40) + jpeg[-2:],
-        lambda jpeg: jpeg + bytes(40),
-        lambda jpeg: jpeg.replace(b"\xff\xdb", b"\0\0\xff\xff\xdb", 1),
-        lambda jpeg: jpeg.replace(b"JFIF\0\1", b"JFIF\0\2"),
-        with_odd_scan_header,
-    ],
-)
+FLAWS = [
+    lambda jpeg: jpeg[:-2] + bytes(40) + jpeg[-2:],
+    lambda jpeg: jpeg + bytes(40),
+    lambda jpeg: jpeg.replace(b"\xff\xdb", b"\0\0\xff\xff\xdb", 1),
+    lambda jpeg: jpeg.replace(b"JFIF\0\1", b"JFIF\0\2"),
+    with_odd_scan_header,
+]
+
+
+@pytest.mark.parametrize("flaw", FLAWS)
 def test_harmless_flaws_of_a_jpeg(read, flaw):
     contents = flaw(encode(picture(), "jpeg"))
     assert_reads_as_pillow(read, contents)
@@ -213,10 +213,20 @@ def test_a_damaged_png_never_gives_wrong_pixels(read):
             assert_close(read(damaged), image)
 
 
-def test_jpeg_that_lost_its_middle(read):
-    whole = encode(picture(), "jpeg", quality=95)
+@pytest.mark.parametrize("flaw", [bytes, *FLAWS[1:]])
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda jpeg: jpeg[:-500] + jpeg[-2:],
+        lambda jpeg: jpeg[:-700] + bytes(300) + jpeg[-400:],
+        lambda jpeg: jpeg[:-700] + bytes(698) + jpeg[-2:],
+        lambda jpeg: jpeg[:-400] + jpeg[-700:],
+    ],
+    ids=["lost", "zeroed", "zeroed to the end", "repeated"],
+)
+def test_jpeg_with_a_damaged_middle(read, damage, flaw):
     with pytest.raises(ValueError, match="cannot decode the JPEG image"):
-        read(whole[:-500] + whole[-2:])
+        read(flaw(damage(encode(picture(), "jpeg", quality=95))))
 
 
 @pytest.mark.parametrize(("kind", "start"), [("gif", "GIF8"), ("bmp", "BM"), ("tiff", "II")])
