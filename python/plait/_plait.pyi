@@ -47,11 +47,7 @@ class Model:
         """Runs on a dict of inputs, and gives a dict of outputs. With `out`, it writes them
         there."""
     def runner(
-        self,
-        *,
-        state: Any | None = None,
-        initial: Any | None = None,
-        seed: Any | None = None,
+        self, *, state: Any | None = None, initial: Any | None = None, seed: Any | None = None
     ) -> Any:
         """A stream of runs. `state` maps an input to the output that feeds it on the next run, and
         `initial` gives it a first value. A seed makes the random numbers repeatable."""
@@ -252,12 +248,7 @@ class Tensor:
     def __dlpack_device__(self, /) -> tuple[int, ...]: ...
     def __array_namespace__(self, /, *, api_version: Any = None) -> Any: ...
     def astype(
-        self,
-        dtype: DTypeLike,
-        /,
-        *,
-        copy: builtins.bool = True,
-        device: str | None = None,
+        self, dtype: DTypeLike, /, *, copy: builtins.bool = True, device: str | None = None
     ) -> Tensor:
         """The elements in another type; in C++, `x` itself if it has that type. From float to
         integer the cast saturates, and NaN gives 0. Strings are parsed and written as Python's
@@ -631,12 +622,7 @@ def asinh(x: TensorLike, /, out: TensorLike | None = None) -> Tensor:
     """The inverse hyperbolic sine."""
 
 def astype(
-    x: TensorLike,
-    dtype: DTypeLike,
-    /,
-    *,
-    copy: builtins.bool = True,
-    device: str | None = None,
+    x: TensorLike, dtype: DTypeLike, /, *, copy: builtins.bool = True, device: str | None = None
 ) -> Tensor:
     """The elements in another type; in C++, `x` itself if it has that type. From float to
     integer the cast saturates, and NaN gives 0. Strings are parsed and written as Python's
@@ -1031,11 +1017,7 @@ def isnan(x: TensorLike, /, out: TensorLike | None = None) -> Tensor:
     """Whether it, or either of its parts, is NaN."""
 
 def lerp(
-    start: TensorLike,
-    end: TensorLike,
-    weight: TensorLike,
-    *,
-    out: TensorLike | None = None,
+    start: TensorLike, end: TensorLike, weight: TensorLike, *, out: TensorLike | None = None
 ) -> Tensor:
     """`start + weight * (end - start)`, exact at both ends."""
 
@@ -1133,11 +1115,7 @@ def masked_fill(
     """`x` with `value` where the mask is true."""
 
 def masked_scatter(
-    x: TensorLike,
-    mask: TensorLike,
-    source: TensorLike,
-    *,
-    out: TensorLike | None = None,
+    x: TensorLike, mask: TensorLike, source: TensorLike, *, out: TensorLike | None = None
 ) -> Tensor:
     """`x` with the elements of `source`, one after another, where the mask is true."""
 
@@ -1242,11 +1220,7 @@ def outer(x1: TensorLike, x2: TensorLike, /, out: TensorLike | None = None) -> T
     """The matrix of each element of `x1` times each of `x2`. Both are flattened."""
 
 def pad(
-    x: TensorLike,
-    /,
-    pad_width: Any,
-    mode: str = "constant",
-    constant_values: TensorLike = 0,
+    x: TensorLike, /, pad_width: Any, mode: str = "constant", constant_values: TensorLike = 0
 ) -> Tensor:
     """NumPy's `pad`, with widths for each axis."""
 
@@ -1330,23 +1304,13 @@ def scan(
     gives the new carried tensors and then any others, which are stacked. So does `scan`."""
 
 def scatter(
-    x: TensorLike,
-    axis: int,
-    index: TensorLike,
-    src: TensorLike,
-    *,
-    out: TensorLike | None = None,
+    x: TensorLike, axis: int, index: TensorLike, src: TensorLike, *, out: TensorLike | None = None
 ) -> Tensor:
     """`x` with `src` written where `gather` would read. Where an index repeats, its last value
     stays."""
 
 def scatter_add(
-    x: TensorLike,
-    axis: int,
-    index: TensorLike,
-    src: TensorLike,
-    *,
-    out: TensorLike | None = None,
+    x: TensorLike, axis: int, index: TensorLike, src: TensorLike, *, out: TensorLike | None = None
 ) -> Tensor:
     """`x` with `src` added where `gather` would read, in order."""
 
@@ -1482,11 +1446,7 @@ def swapaxes(x: TensorLike, /, axis1: int, axis2: int) -> Tensor:
     """A view with two axes exchanged."""
 
 def take(
-    x: TensorLike,
-    indices: TensorLike,
-    /,
-    axis: int | None = None,
-    out: TensorLike | None = None,
+    x: TensorLike, indices: TensorLike, /, axis: int | None = None, out: TensorLike | None = None
 ) -> Tensor:
     """The slices at `indices`, whose axes take the place of `axis`. No axis means the flattened
     `x`."""
@@ -1560,12 +1520,7 @@ def verify(model: Model, feed: Any, expected: Any = None, *, tolerance: float = 
     values too."""
 
 def where(
-    condition: TensorLike,
-    x1: TensorLike,
-    x2: TensorLike,
-    /,
-    *,
-    out: TensorLike | None = None,
+    condition: TensorLike, x1: TensorLike, x2: TensorLike, /, *, out: TensorLike | None = None
 ) -> Tensor:
     """`x1` where the condition holds, else `x2`."""
 

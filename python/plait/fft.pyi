@@ -17,12 +17,7 @@ def fft(
     """The spectrum of a signal, which is first cut or padded with zeros to `n` points."""
 
 def fftfreq(
-    n: SizeLike,
-    /,
-    d: float = 1.0,
-    *,
-    dtype: DTypeLike | None = None,
-    device: str | None = None,
+    n: SizeLike, /, d: float = 1.0, *, dtype: DTypeLike | None = None, device: str | None = None
 ) -> Tensor:
     """The frequency of each point of `fft`, for `n` samples that are `d` apart."""
 
@@ -123,12 +118,7 @@ def rfft(
     """The first `n / 2 + 1` points of a real signal's spectrum. The others mirror them."""
 
 def rfftfreq(
-    n: SizeLike,
-    /,
-    d: float = 1.0,
-    *,
-    dtype: DTypeLike | None = None,
-    device: str | None = None,
+    n: SizeLike, /, d: float = 1.0, *, dtype: DTypeLike | None = None, device: str | None = None
 ) -> Tensor:
     """The frequency of each point of `rfft`, for `n` samples that are `d` apart."""
 

@@ -44,11 +44,7 @@ def matmul(x1: TensorLike, x2: TensorLike, /, out: TensorLike | None = None) -> 
     counts as a row, and on the right as a column."""
 
 def matrix_norm(
-    x: TensorLike,
-    /,
-    *,
-    keepdims: bool = False,
-    ord: float | Literal["fro", "nuc"] = "fro",
+    x: TensorLike, /, *, keepdims: bool = False, ord: float | Literal["fro", "nuc"] = "fro"
 ) -> Tensor:
     """ "fro" is the norm of the elements, and "nuc" the sum of the singular values. An `ord` of
     1, 2 or infinity gives the greatest column sum, singular value or row sum, and its negative
@@ -101,12 +97,7 @@ def vecdot(
     """The sum of `conj(x1) * x2` along an axis; the others broadcast."""
 
 def vector_norm(
-    x: TensorLike,
-    /,
-    *,
-    axis: Axes | None = None,
-    keepdims: bool = False,
-    ord: float = 2,
+    x: TensorLike, /, *, axis: Axes | None = None, keepdims: bool = False, ord: float = 2
 ) -> Tensor:
     """`sum(abs(x) ** ord) ** (1 / ord)`, with no overflow on the way. An `ord` of 0 counts the
     elements that are not zero, and the infinities give the greatest and least sizes."""

@@ -241,11 +241,7 @@ def linear(input: TensorLike, weight: TensorLike, bias: TensorLike | None = None
     """`input @ weight.T + bias`."""
 
 def local_response_norm(
-    input: TensorLike,
-    size: int,
-    alpha: float = 0.0001,
-    beta: float = 0.75,
-    k: float = 1.0,
+    input: TensorLike, size: int, alpha: float = 0.0001, beta: float = 0.75, k: float = 1.0
 ) -> Tensor:
     """`x / (k + alpha * m) ** beta`, where `m` is the mean square over `size` neighbouring
     channels."""
@@ -327,10 +323,7 @@ def one_hot(tensor: TensorLike, num_classes: SizeLike = -1) -> Tensor:
     more than the largest index."""
 
 def pad(
-    input: TensorLike,
-    pad: ShapeLike,
-    mode: str = "constant",
-    value: complex | Size | None = None,
+    input: TensorLike, pad: ShapeLike, mode: str = "constant", value: complex | Size | None = None
 ) -> Tensor:
     """PyTorch's `pad`: before and after the last axis, then the one before it, and so on."""
 

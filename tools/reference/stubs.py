@@ -5,6 +5,7 @@ import re
 import subprocess
 import sys
 import textwrap
+from pathlib import Path
 from types import ModuleType
 from typing import Any
 
@@ -66,7 +67,8 @@ def declare(name: str, value: object, docs: Docs) -> str | None:
 
 
 def ruff(text: str, name: str, *command: str) -> str:
-    arguments = [sys.executable, "-m", "ruff", *command, f"--stdin-filename=python/plait/{name}"]
+    path = Path(__file__).parents[2] / "python/plait" / name  # by which ruff finds its settings
+    arguments = [sys.executable, "-m", "ruff", *command, f"--stdin-filename={path}"]
     return subprocess.run(arguments, input=text, capture_output=True, text=True, check=True).stdout
 
 
