@@ -153,6 +153,7 @@ class Selection : public Tensor {
 
   // NOLINTBEGIN(misc-unconventional-assign-operator): these write through a temporary
   void operator=(const Operand& source) && { write(source); }
+  // NOLINTNEXTLINE(bugprone-unhandled-self-assignment): a write's source may overlap its target
   void operator=(const Selection& source) && { write(source); }
   // NOLINTEND(misc-unconventional-assign-operator)
   Selection& operator=(const Selection& other) & = default;

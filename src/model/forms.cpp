@@ -56,7 +56,7 @@ bool are_plain(const std::vector<Spec>& specs) {
   });
 }
 
-Forms::Forms(std::shared_ptr<const onnx::Import> import, ModelOptions options)
+Forms::Forms(std::shared_ptr<const onnx::Import> import, const ModelOptions& options)
     : import_(std::move(import)), options_{options.optimize, options.threads} {}
 
 Forms::Arrangement Forms::arrange(const NamedTensors& feed) const {

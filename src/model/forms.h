@@ -18,7 +18,7 @@ class Forms {
     std::string question;
   };
 
-  Forms(std::shared_ptr<const onnx::Import> import, ModelOptions options);
+  Forms(std::shared_ptr<const onnx::Import> import, const ModelOptions& options);
 
   /// For inputs that are all plain tensors: the form before any answer.
   Form first();

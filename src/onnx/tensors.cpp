@@ -179,7 +179,7 @@ int code_of(DType dtype) {
 }
 
 Array raw_data_of(const Tensor& x) {
-  const Array dense = ascontiguousarray(x).array();
+  Array dense = ascontiguousarray(x).array();
   if (!is_sub_byte(x.dtype())) return dense;
   const int bits = stored_bits(x.dtype());
   const Array packed = zeros({(x.size() * bits + 7) / 8}, uint8).array();

@@ -54,7 +54,7 @@ Shape sizes_of(const Term& term, const Ints& labels) {
 Tensor arranged(const Term& term, const Ints& labels) {
   if (labels == term.labels) return term.tensor;
   const Labels own = set_of(term.labels);
-  const Tensor ordered = permute_dims(term.tensor, axes_of(term, among(labels, own)));
+  Tensor ordered = permute_dims(term.tensor, axes_of(term, among(labels, own)));
   if (labels.size() == term.labels.size()) return ordered;
   Shape shape;
   size_t axis = 0;

@@ -24,6 +24,7 @@ struct Formula {
 };
 
 template <Opcode opcode>
+// NOLINTNEXTLINE(bugprone-throwing-static-initialization): constinit runs no code
 inline constinit Formula opcode_formula{
     info(opcode).name, info(opcode).accepts,
     [](Terms x) { return compute(opcode, x[0], x.size() > 1 ? x[1] : ir::Expr()); }, false};

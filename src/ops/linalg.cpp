@@ -12,13 +12,13 @@ namespace {
 using ir::Expr;
 using Factorisation = ir::Decompose::Kind;
 
-const Tensor& matrices(const char* op, const Tensor& x) {
+Tensor matrices(const char* op, const Tensor& x) {
   require_rank(op, "its input", x, 2);
   require_kind(op, x.dtype(), arithmetic);
   return x;
 }
 
-const Tensor& squares(const char* op, const Tensor& x) {
+Tensor squares(const char* op, const Tensor& x) {
   matrices(op, x);
   detail::require_equal(x.shape(-2), x.shape(-1), {op, "square matrices", &x.shape()});
   return x;

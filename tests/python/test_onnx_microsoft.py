@@ -31,7 +31,7 @@ def test_activations():
     check_op("QuickGelu", X, alpha=1.1)
 
 
-@pytest.mark.parametrize("flags", np.ndindex(2, 2, 2, 2))
+@pytest.mark.parametrize("flags", list(np.ndindex(2, 2, 2, 2)))
 def test_fused_matmul(flags):
     names = ("transA", "transB", "transBatchA", "transBatchB")
     x = normal(3, 3, 3, 3)

@@ -121,8 +121,10 @@ void TileInterpreter::run_block() {
     for (const auto [base, bytes] : plan_.code.streams) {
       const auto next = reinterpret_cast<std::uintptr_t>(bases_[base]) + bytes;
       const int64_t share = static_cast<int>(bytes) / count;
-      for (int64_t at = i * share; at < (i + 1) * share; at += line_bytes)
+      for (int64_t at = i * share; at < (i + 1) * share; at += line_bytes) {
+        // NOLINTNEXTLINE(performance-no-int-to-ptr): it may lie beyond the operand
         __builtin_prefetch(reinterpret_cast<const void*>(next + at), 0, 2);
+      }
     }
     run_step(steps[i]);
   }

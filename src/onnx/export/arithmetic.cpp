@@ -62,7 +62,7 @@ Term hypotenuse(const Term& a, const Term& b) {
 }
 
 Term float_division(Opcode opcode, const Term& a, const Term& b) {
-  const Term rest = call("Mod", {a, b}, With().integer("fmod", 1));
+  Term rest = call("Mod", {a, b}, With().integer("fmod", 1));
   if (opcode == Opcode::fmod) return rest;
   const Term overshoots = (!equals(rest, 0)) & ((rest < 0) ^ (b < 0));
   if (opcode == Opcode::remainder) return with_sign_of(choose(overshoots, rest + b, rest), b);

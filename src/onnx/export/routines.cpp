@@ -55,7 +55,7 @@ struct RoutineWriter {
       return writer.node(name, {comparable(x)}, int64, With().integer("axis", -1));
     };
     const Term x = inputs[0].term();
-    const Term place = first(op.largest ? "ArgMax" : "ArgMin", x);
+    Term place = first(op.largest ? "ArgMax" : "ArgMin", x);
     if (!is_floating(x.dtype)) return place;
     return choose(folded(Opcode::maximum, is_nan(x), {-1}), first("ArgMax", is_nan(x)), place);
   }
@@ -86,7 +86,7 @@ struct RoutineWriter {
 
   Term operator()(const ir::Compress& op) const {
     Shape flat = {element_count(inputs[0].shape)};
-    const Term places =
+    Term places =
         reshaped(writer.node("NonZero", {reshaped(inputs[0].term(), flat)}, int64), {op.count});
     if (inputs.size() == 1) return places;
     if (is_complex(inputs[1].dtype)) flat.push_back(2);

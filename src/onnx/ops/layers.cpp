@@ -71,8 +71,8 @@ Tensor conv_transpose(Node& node) {
   const Tensor& bias = node.optional(2);
   const auto layer =
       std::array{nn::conv_transpose1d, nn::conv_transpose2d, nn::conv_transpose3d}[axes - 1];
-  const Tensor y = layer(x, reshape(node[1], shape), grows ? Tensor() : bias, window.stride, common,
-                         extra, node.integer("group", 1), window.dilation);
+  Tensor y = layer(x, reshape(node[1], shape), grows ? Tensor() : bias, window.stride, common,
+                   extra, node.integer("group", 1), window.dilation);
   if (std::ranges::all_of(
           rest, [](const PadWidth& width) { return width.before.is(0) && width.after.is(0); }))
     return y;

@@ -26,7 +26,7 @@ std::vector<Tensor> on_host(Node& node, const std::vector<Tensor>& inputs, const
       if (results[i].shape[axis].is(any_size)) host.open_sizes.push_back({i, axis});
     }
   }
-  host.function = [function](std::span<const Array* const> arrays) {
+  host.function = [function = std::move(function)](std::span<const Array* const> arrays) {
     std::vector<Tensor> given;
     for (const Array* array : arrays) given.emplace_back(*array);
     std::vector<Array> made;

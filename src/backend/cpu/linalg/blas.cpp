@@ -60,7 +60,7 @@ Complex dot(const Complex* x, const Complex* y, bool conjugates_x, int64_t count
 template <class T>
 void add_product(const View<T>& c, T alpha, const View<T>& a, const View<T>& b) {
   if (c.row_stride != 1) return add_product(c.transposed(), alpha, b.transposed(), a.transposed());
-  constexpr int64_t parts = sizeof(T) / sizeof(double);
+  constexpr int64_t parts = std::is_same_v<T, double> ? 1 : 2;
   constexpr int64_t most_depth = 128 / parts;
   constexpr int64_t most_columns = 384;
   const kernels::DenseKernels& kernels = kernels::dense_kernels();
