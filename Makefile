@@ -12,12 +12,13 @@ PEERS := $(PLAIT_HOME)/peers/bin/python
 ISAS := $(if $(filter x86_64,$(shell uname -m)),avx512 avx2 portable,portable)
 # The zoo takes minutes to export, so it is kept for as long as its script stays the same.
 export PLAIT_ZOO := $(PLAIT_HOME)/zoo-$(firstword $(shell cksum bench/zoo.py))
+export PLAIT_REAL_MODELS := $(PLAIT_HOME)/real
 SOURCES = $(shell git ls-files -co --exclude-standard '*.h' '*.cpp')
 EVERYTHING := -DPLAIT_BUILD_EXAMPLES=ON -DPLAIT_BUILD_TESTS=ON -DPLAIT_BUILD_BENCHMARKS=ON \
   -DPLAIT_BUILD_PYTHON=ON -DPython_EXECUTABLE=$(PYTHON)
 JOBS := $(shell nproc)
 
-.PHONY: demo build test test-all test-sanitizers test-arm lint format reference bench clean
+.PHONY: demo build test test-all test-sanitizers test-arm lint format reference real-models bench clean
 
 demo:
 	tools/setup build
@@ -38,7 +39,7 @@ test: build
 	done
 	$(PYTHON) -m pytest -q tests/project
 
-test-all: test test-sanitizers test-arm $(PLAIT_ZOO)
+test-all: test test-sanitizers test-arm $(PLAIT_ZOO) real-models
 	set -e; for isa in $(ISAS); do PLAIT_ISA=$$isa $(PEERS) -m pytest -q tests/slow/test_zoo.py; done
 	$(PEERS) -m pytest -q tests/slow --ignore tests/slow/test_zoo.py
 
@@ -76,6 +77,10 @@ $(PLAIT_ZOO):
 	tools/setup peers
 	$(PEERS) bench/zoo.py $@.part
 	mv $@.part $@
+
+real-models:
+	tools/setup test peers models
+	$(PEERS) bench/real_models.py $(PLAIT_REAL_MODELS)
 
 # Pass race.py's options in RACE, such as RACE='--models resnet18 --threads 1'.
 RACE ?= --engines plait onnxruntime openvino
