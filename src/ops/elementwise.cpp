@@ -32,8 +32,9 @@ Expr is_finite(Expr x) {
 
 Expr sign_of(Expr x) {
   if (!is_complex(x.dtype())) return compute(Opcode::sign, x);
-  const Expr size = where(equal(x, 0), real(x).like(1), magnitude(x));
-  return complex(real(x) / size, imag(x) / size);
+  const Expr size = magnitude(x);
+  const auto part = [&](Expr own) { return where(equal(size, 0), size, own / size); };
+  return complex(part(real(x)), part(imag(x)));
 }
 
 /// Equal infinities have no difference to take.

@@ -125,6 +125,10 @@ struct Advanced {
       }
       if (!is_mask(*entry)) continue;
       const Shape& shape = entry->array->shape();
+      // A mask's axis of size 0 matches any, and selects nothing.
+      for (size_t i = 0; i < shape.size(); ++i) {
+        if (shape[i].is(0)) view = apply_view(ir::Narrow{axis + i, {0, 0}}, view);
+      }
       const Shape covered = view.shape().part(axis, axis + shape.size());
       if (is_static(shape) && is_static(covered) && shape != covered) {
         fail(ErrorKind::index, "index: a mask of shape {} does not match axes of sizes {}", shape,

@@ -152,6 +152,14 @@ def test_a_wrong_index_writes_nothing(key):
     assert not plait.any(x)
 
 
+@pytest.mark.parametrize("shape", [(0,), (3, 0), (0, 2)])
+def test_an_empty_axis_of_a_mask_matches_any(shape):
+    x, mask = plait.zeros((3, 2)), np.ones(shape, bool)
+    assert x[mask].shape == np.zeros((3, 2))[mask].shape
+    x[mask] = 1
+    assert not plait.any(x)
+
+
 def test_a_late_wrong_index_writes_nothing():
     x = plait.zeros(5)
     with pytest.raises(IndexError, match="index 5 is out of range"):
