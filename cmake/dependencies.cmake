@@ -38,7 +38,7 @@ endif()
 # is left out.
 find_path(PLAIT_cuda_INCLUDE_DIR nvrtc.h PATH_SUFFIXES include
           HINTS ${CUDAToolkit_ROOT} ENV CUDA_PATH /usr/local/cuda
-                "${plait_prefix}/targets/${CMAKE_SYSTEM_PROCESSOR}-linux")
+                "${plait_prefix}/../cuda/targets/${CMAKE_SYSTEM_PROCESSOR}-linux")
 add_library(plait_cuda INTERFACE)
 if(PLAIT_cuda_INCLUDE_DIR)
   file(STRINGS "${PLAIT_cuda_INCLUDE_DIR}/cuda.h" plait_cuda_version

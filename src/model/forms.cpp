@@ -56,8 +56,8 @@ bool are_plain(const std::vector<Spec>& specs) {
   });
 }
 
-Forms::Forms(std::shared_ptr<const onnx::Import> import, ModelOptions options)
-    : import_(std::move(import)), options_(lasting(std::move(options))) {}
+Forms::Forms(std::shared_ptr<const onnx::Import> import, const ModelOptions& options)
+    : import_(std::move(import)), options_(lasting(options)) {}
 
 Forms::Arrangement Forms::arrange(const NamedTensors& feed) const {
   Arrangement arrangement;

@@ -1,6 +1,7 @@
 """The CUDA driver and the real NVRTC, over a stand-in for the NVIDIA driver."""
 
 import os
+import re
 import subprocess
 import sys
 from collections import Counter
@@ -22,7 +23,8 @@ for _ in range(5):
 @pytest.fixture
 def run(build_dir, tmp_path):
     """Runs a program, and counts what it had the driver do."""
-    libraries = f"{build_dir / 'tests/stand_in'}:{os.environ.get('LD_LIBRARY_PATH', '')}"
+    headers = re.search(r"PLAIT_cuda_INCLUDE_DIR:PATH=(.*)", (build_dir / "CMakeCache.txt").read_text())
+    libraries = f"{build_dir}/tests/stand_in:{headers[1]}/../lib"
     environment = os.environ | {"LD_LIBRARY_PATH": libraries, "PLAIT_CACHE": str(tmp_path)}
 
     def run_program(program, *arguments):
