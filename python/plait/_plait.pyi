@@ -67,6 +67,16 @@ class Model:
     def explain(self, sizes: Any | None = None, **named_sizes: Any) -> Any:
         """The plan as text."""
 
+class Readback:
+    """A copy to the CPU that does not block, of the elements as all earlier work leaves
+    them."""
+    def __init__(self, x: Any) -> None: ...
+    @property
+    def is_ready(self) -> builtins.bool:
+        """Whether `get` would return at once."""
+    def get(self) -> Any:
+        """Waits for the copy."""
+
 class Runner:
     """One stream of runs of a model, for one thread at a time."""
     def run(self, feed: Any) -> Any:
@@ -421,7 +431,7 @@ class Tensor:
         """Writes it, cast and broadcast, over the elements. The two may overlap."""
     def copy_from(self, source: TensorLike, /) -> None:
         """Writes it, cast and broadcast, over the elements. The two may overlap."""
-    def to_device(self, device: Any, /, *, stream: Any = None) -> Tensor:
+    def to_device(self, device: str, /, *, stream: Any = None) -> Tensor:
         """The tensor on this device."""
 
 bfloat16: DType
@@ -712,6 +722,8 @@ def compile(
     outputs: Any | None = None,
     optimize: builtins.bool = True,
     threads: int = 0,
+    device: Any = "cpu",
+    precision: Any = "float32",
 ) -> Model:
     """Calls `fn` once on recorded tensors, and makes a model of the ops that it used."""
 
@@ -795,6 +807,13 @@ def cumulative_sum(
 
 def deg2rad(x: TensorLike, /, out: TensorLike | None = None) -> Tensor:
     """Degrees as radians."""
+
+def device_description(device: str, /) -> str:
+    """What its maker calls it, such as "NVIDIA H100". One that cannot be used is an error that
+    says why."""
+
+def devices() -> Any:
+    """The CPU, and then each device that a driver on this machine offers."""
 
 def diagonal(x: TensorLike, /, offset: int = 0) -> Tensor:
     """A view of the `offset`-th diagonal of the last two axes."""
@@ -1052,6 +1071,8 @@ def load_model(
     threads: int = 0,
     inputs: Any | None = None,
     outputs: Any | None = None,
+    device: Any = "cpu",
+    precision: Any = "float32",
 ) -> Model:
     """Reads an ONNX model from a path or from bytes. `inputs` and `outputs` are as for
     `Model.cut`."""
@@ -1445,6 +1466,9 @@ def summarize_model(path: PathLike) -> ModelSummary:
 def swapaxes(x: TensorLike, /, axis1: int, axis2: int) -> Tensor:
     """A view with two axes exchanged."""
 
+def synchronize(device: str, /) -> None:
+    """Waits until the device has done all the work that it was given."""
+
 def take(
     x: TensorLike, indices: TensorLike, /, axis: int | None = None, out: TensorLike | None = None
 ) -> Tensor:
@@ -1466,6 +1490,9 @@ def tensordot(x1: TensorLike, x2: TensorLike, /, axes: int | Sequence[Axes] = 2)
 
 def tile(x: TensorLike, /, repetitions: ShapeLike) -> Tensor:
     """`x` laid side by side this many times along each of its last axes."""
+
+def to_device(x: TensorLike, device: str, /) -> Tensor:
+    """The tensor itself if it is on that device, and else a copy there."""
 
 def topk(x: TensorLike, /, k: SizeLike, axis: int = -1, largest: builtins.bool = True) -> TopK:
     """The `k` largest or smallest elements along an axis, the most extreme first, and their

@@ -19,6 +19,11 @@ def _to_numpy(value: Any) -> Any:  # noqa: ANN401
     return value.numpy().astype(object) if value.dtype == plait.string else value.numpy()
 
 
+def _device_name(device: str) -> str:
+    """ONNX has such names as "CPU" and "CUDA:0"."""
+    return device.lower().removesuffix(":0")
+
+
 class PlaitRep(BackendRep):
     """A loaded model, which takes and gives NumPy's arrays."""
 
@@ -37,15 +42,15 @@ class PlaitRep(BackendRep):
 class PlaitBackend(Backend):
     @classmethod
     def supports_device(cls, device: str) -> bool:
-        return device.partition(":")[0] == "CPU"
+        return _device_name(device) == "cpu" or _device_name(device) in plait.devices()
 
     @classmethod
     def prepare(cls, model: onnx.ModelProto, device: str = "CPU", **options: Any) -> PlaitRep:  # noqa: ANN401
         """`optimize` and `threads` are as for `load_model`."""
-        if not cls.supports_device(device):
-            raise plait.UnsupportedError(f"there is no device {device!r}, only 'CPU'")
         own = {name: options[name] for name in ("optimize", "threads") if name in options}
-        return PlaitRep(plait.load_model(model.SerializeToString(), **own))
+        return PlaitRep(
+            plait.load_model(model.SerializeToString(), device=_device_name(device), **own)
+        )
 
     @classmethod
     def run_node(

@@ -23,7 +23,9 @@ for _ in range(5):
 @pytest.fixture
 def run(build_dir, tmp_path):
     """Runs a program, and counts what it had the driver do."""
-    headers = re.search(r"PLAIT_cuda_INCLUDE_DIR:PATH=(.*)", (build_dir / "CMakeCache.txt").read_text())
+    headers = re.search(
+        r"PLAIT_cuda_INCLUDE_DIR:PATH=(.*)", (build_dir / "CMakeCache.txt").read_text()
+    )
     libraries = f"{build_dir}/tests/stand_in:{headers[1]}/../lib"
     environment = os.environ | {"LD_LIBRARY_PATH": libraries, "PLAIT_CACHE": str(tmp_path)}
 

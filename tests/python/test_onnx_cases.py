@@ -145,7 +145,7 @@ def test_one_node_runs_alone():
     x = np.arange(6.0).reshape(2, 3)
     (y,) = onnx_backend.run_node(helper.make_node("Transpose", ["x"], ["y"]), [x])
     np.testing.assert_array_equal(y, x.T)
-    assert not onnx_backend.supports_device("CUDA")
+    assert onnx_backend.supports_device("CUDA") == ("cuda" in plait.devices())
 
 
 def test_the_manual_lists_the_ops_that_are_refused():

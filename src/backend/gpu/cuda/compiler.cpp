@@ -28,7 +28,8 @@ std::string run_nvrtc(const std::string& text, const std::string& architecture) 
       &program, nvrtc.nvrtcDestroyProgram);
   // The minimal language leaves out textures and the runtime API, which take long to parse, and
   // the cache of NVRTC would only repeat ours.
-  const std::array options = {architecture.c_str(), "--minimal", "--no-cache", "--disable-warnings"};
+  const std::array options = {architecture.c_str(), "--minimal", "--no-cache",
+                              "--disable-warnings"};
   if (status == NVRTC_SUCCESS)
     status = nvrtc.nvrtcCompileProgram(program, options.size(), options.data());
   const bool compiled = status == NVRTC_SUCCESS;

@@ -168,8 +168,9 @@ Formula formula_of(Opcode opcode, DType dtype) {
 }
 
 std::string digamma_terms() {
-  return join(row_major_order(7),
-              [](int64_t n) { return fmt::format("{}", kernels::digamma_term(static_cast<int>(n))); });
+  return join(row_major_order(7), [](int64_t n) {
+    return fmt::format("{}", kernels::digamma_term(static_cast<int>(n)));
+  });
 }
 
 }  // namespace
@@ -179,7 +180,9 @@ std::string opcode_text(Source& source, Opcode opcode, DType dtype, const std::s
   if (opcode == Opcode::random_bits) source.define(philox_function);
   if (opcode == Opcode::nextafter && is_half(dtype)) {
     source.define(next_half_function);
-    return loaded(source, dtype, fmt::format("next_half({}, {}, {}, {})", stored(source, dtype, a), stored(source, dtype, b), a, b));
+    return loaded(source, dtype,
+                  fmt::format("next_half({}, {}, {}, {})", stored(source, dtype, a),
+                              stored(source, dtype, b), a, b));
   }
   const auto [text, needs] = formula_of(opcode, dtype);
   if (text == nullptr) {

@@ -39,7 +39,7 @@ double estimated_time(const Traits& traits, const ProductSizes& sizes, const Til
   const double products = tiling.rows * tiling.columns * tiling.depth / 128.0;
   const double reads = products * (1.0 / tiling.thread_rows + 1.0 / tiling.thread_columns);
   const double staged = (tiling.rows + tiling.columns) * tiling.depth;
-  const double step = (tiling.uses_tensor_cores ? 0.2 : 1) * (products + reads) + staged / 16;
+  const double step = (tiling.uses_tensor_cores ? 0.2 : 1) * (products + reads) + staged / 9;
   const double ending = tiling.rows * tiling.columns * (tiling.slices + 4) / 16.0;
   const double results = static_cast<double>(sizes.batches * sizes.rows * sizes.columns);
   return each_core * (steps * step + ending) + waves * (1500 + steps * 400 / together) +

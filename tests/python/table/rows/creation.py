@@ -77,7 +77,9 @@ row(
     **CALLS_BACK,
 )
 
-covered_by("../devices/test_tensors.py", "devices", "device_description", "to_device", "synchronize")
+covered_by(
+    "../devices/test_tensors.py", "devices", "device_description", "to_device", "synchronize"
+)
 covered_by("test_files.py", "load", "save")
 covered_by("test_images.py", "image.read", "image.write")
 covered_by("test_compile.py", "compile")
