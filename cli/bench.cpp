@@ -103,7 +103,7 @@ std::int64_t peak_memory_bytes() {
 void print_timings(const Json& report) {
   const auto number = [&](const char* key) { return report[key].get<double>(); };
   fmt::print("load {:.2f} ms, first run {:.2f} ms ({}, threads: {})\n", number("load_ms"),
-             number("first_run_ms"), instruction_set(), get_threads());
+             number("first_run_ms"), report["device"].get<std::string>(), get_threads());
   fmt::print("{} in ms:", counted(report["runs"], "run"));
   for (const auto& [name, time] : report["ms"].items())
     fmt::print("  {} {:.3f}", name, time.get<double>());
@@ -141,7 +141,7 @@ void bench(const BenchArguments& arguments) {
   const Profile run = best_profile(*model, inputs.feed, static_cast<int>(times.size()));
   if (!arguments.trace.empty()) write_trace(arguments.trace, run);
 
-  const Json report = {{"instruction_set", instruction_set()},
+  const Json report = {{"device", device_description(device_from_name(arguments.model.device))},
                        {"threads", get_threads()},
                        {"notes", inputs.notes},
                        {"load_ms", load_ms},

@@ -41,8 +41,8 @@ void run(const RunArguments& arguments) {
     write_output_file(arguments.output, outputs);
     fmt::print("wrote {} to {}\n", counted(outputs.size(), "output"), quote(arguments.output));
   }
-  fmt::print("prepared and ran in {:.2f} ms ({}, threads: {})\n", time.count(), instruction_set(),
-             get_threads());
+  fmt::print("prepared and ran in {:.2f} ms ({}, threads: {})\n", time.count(),
+             device_description(device_from_name(arguments.model.device)), get_threads());
 }
 
 }  // namespace plait::cli

@@ -14,7 +14,8 @@ import plait
 pytestmark = pytest.mark.skipif("cuda" in plait.devices(), reason="the real driver is tested")
 MODELS = sorted(Path(os.environ["PLAIT_ZOO"]).glob("*.onnx"))
 SMALL_MODEL = """
-model = plait.compile(lambda x: plait.nn.softmax(x @ x, -1), plait.Spec("float32", [4, 4]), device="cuda")
+spec = plait.Spec("float32", [4, 4])
+model = plait.compile(lambda x: plait.nn.softmax(x @ x, -1), spec, device="cuda")
 for _ in range(5):
     model(plait.ones((4, 4)))
 """
