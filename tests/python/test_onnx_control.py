@@ -72,12 +72,13 @@ def test_a_scan_over_a_named_size(direction):
 def test_recurrent_layers_with_lengths(op, gates, direction):
     ways = 1 + (direction == "bidirectional")
     weights = {"w": normal(ways, gates * 6, 4), "r": normal(ways, gates * 6, 6) / 3}
-    layer = node(op, "x w r b lengths".split(), ["y", "last"], hidden_size=6, direction=direction)
+    layer = node(op, "x w r b lengths h".split(), ["y", "last"], hidden_size=6, direction=direction)
     inputs = [value("x", ["steps", "batch", 4]), value("lengths", ["batch"], np.int32)]
+    inputs.append(value("h", [ways, "batch", 6]))
     check(
         model([layer], inputs, ["y", "last"], b=normal(ways, gates * 12), **weights),
-        {"x": normal(5, 3, 4), "lengths": np.int32([5, 2, 4])},
-        {"x": normal(1, 1, 4), "lengths": np.int32([1])},
+        {"x": normal(5, 4, 4), "lengths": np.int32([5, 2, 0, 4]), "h": normal(ways, 4, 6)},
+        {"x": normal(1, 1, 4), "lengths": np.int32([1]), "h": normal(ways, 1, 6)},
     )
 
 

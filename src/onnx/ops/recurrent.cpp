@@ -152,6 +152,9 @@ Results recurrent_layer(Node& node, Cell::Step step, const std::vector<std::stri
     for (size_t input = 5; first.size() + 1 < results.size(); ++input)
       first.push_back(node.has_input(input) ? select(time_first(widened(node[input])), 0, which)
                                             : zeros({x.shape(1), hidden}, x.dtype()));
+    // As in ONNX Runtime, a sample with no steps ends in zeros, whatever it started from.
+    for (size_t i = 0; i < first.size() && node.has_input(4); ++i)
+      first[i] = where(expand_dims(node[4], 1) > 0, first[i], 0);
     const States last = sweep(cell, step, nn::linear(x, part(1, which), bias), first,
                               node.optional(4), direction == 1 || which == 1);
     for (size_t i = 0; i < results.size(); ++i)
