@@ -1,6 +1,7 @@
 // Sorting, searching and sets.
 #include <plait/creation.h>
 #include <plait/operators.h>
+#include <plait/reduction.h>
 #include <plait/sorting.h>
 
 #include "ops/indexed.h"
@@ -60,6 +61,22 @@ struct Runs {
   Tensor firsts;
   Tensor values;
 };
+
+/// Many integers are quicker looked up in a table than searched for, if the members lie close
+/// together. Undefined where that is not so, or not known.
+Tensor found_by_table(const Tensor& wanted, const Tensor& members) {
+  constexpr int64_t fewest = 4096;
+  if (!is_integer(wanted.dtype()) || wanted.dtype() == uint64 || wanted.is_recorded() ||
+      members.is_recorded() || wanted.size() < fewest || members.size() == 0)
+    return {};
+  const auto low = min(members).item<int64_t>();
+  const auto high = max(members).item<int64_t>();
+  if (static_cast<std::uint64_t>(high) - low > static_cast<std::uint64_t>(wanted.size())) return {};
+  const Tensor table =
+      scatter(zeros({high - low + 1}, bool_), 0, astype(members, int64) - low, true);
+  const Tensor inside = clip(wanted, low, high);
+  return take(table, astype(inside, int64) - low) & (inside == wanted);
+}
 
 }  // namespace
 
@@ -127,10 +144,12 @@ Tensor isin(const Operand& x1, const Operand& x2, bool invert) {
     const std::vector<Tensor> parts = split_sizes(names, {wanted.size(), members.size()});
     return isin(reshape(parts[0], wanted.shape()), parts[1], invert);
   }
-  const Tensor row = sort(members);
-  const Tensor places = searchsorted(row, wanted);
-  const Tensor found =
-      (places < members.size()) & (take(concat({row, zeros({1}, dtype)}), places) == wanted);
+  Tensor found = found_by_table(wanted, members);
+  if (!found.defined()) {
+    const Tensor row = sort(members);
+    const Tensor places = searchsorted(row, wanted);
+    found = (places < members.size()) & (take(concat({row, zeros({1}, dtype)}), places) == wanted);
+  }
   return invert ? !found : found;
 }
 

@@ -165,3 +165,13 @@ def test_a_late_wrong_index_writes_nothing():
     with pytest.raises(IndexError, match="index 5 is out of range"):
         x[[0] * 100_000 + [5]] = 1
     assert not plait.any(x)
+
+
+@pytest.mark.parametrize("dtype", ["int8", "uint8", "uint32", "int64", "uint64"])
+def test_many_integers_are_found_among_near_and_far_members(dtype):
+    low, high = np.iinfo(dtype).min, np.iinfo(dtype).max
+    x = np.arange(-3000, 3000).astype(dtype)
+    x[:4] = [low, low + 1, high - 1, high]
+    for members in ([3, 100, 7], [low, low + 2], [high], [low, high], []):
+        members = np.array(members, dtype)
+        np.testing.assert_array_equal(plait.isin(x, members), np.isin(x, members))

@@ -65,7 +65,6 @@ void MappedLoad::prepare_moved_columns(const AxisTable& table) {
     while (end < table.size && offsets_[end] - offsets_[end - 1] == step) ++end;
     runs_.push_back({end, step});
   }
-  constexpr int64_t shortest_worthwhile_run = 16;
   if (std::ssize(runs_) * shortest_worthwhile_run > table.size) runs_ = {};
 }
 
@@ -153,7 +152,13 @@ void MappedLoad::move_row(std::byte* result, std::byte* row, int64_t first, int6
   if (runs_.empty()) return move_->lookup(result, row, &offsets_[first], columns);
   const int64_t end = first + columns;
   for (auto run = std::ranges::upper_bound(runs_, first, {}, &Run::end); first < end; ++run) {
-    copy(row + offsets_[first], run->step, std::min(run->end, end) - first);
+    const int64_t count = std::min(run->end, end) - first;
+    if (count >= shortest_worthwhile_run) {
+      copy(row + offsets_[first], run->step, count);
+    } else {
+      move_->lookup(result, row, &offsets_[first], count);
+      result += count * width;
+    }
     first = run->end;
   }
 }

@@ -32,6 +32,7 @@ class MappedLoad {
     int64_t end;
     int64_t step;
   };
+  static constexpr int64_t shortest_worthwhile_run = 16;
   /// The part of a source row that one tile of columns reads.
   struct Span {
     int64_t first;
