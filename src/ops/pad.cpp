@@ -1,4 +1,5 @@
 #include <plait/creation.h>
+#include <plait/indexing.h>
 #include <plait/nn.h>
 #include <plait/operators.h>
 
@@ -79,9 +80,20 @@ Tensor nn::pad(const Tensor& input, const Shape& pad, PadMode mode, const Scalar
       pad.size() % 2 == 0 && pad.size() <= 2 * input.ndim(),
       {"pad", "a pair of widths for each of the input's last axes", &pad, &input.shape()});
   std::vector<PadWidth> widths(input.ndim());
-  for (size_t i = 0; 2 * i < pad.size(); ++i)
-    widths[input.ndim() - 1 - i] = {pad[2 * i], pad[2 * i + 1]};
-  return plait::pad(input, widths, mode, value);
+  Tensor x = input;
+  for (size_t i = 0; 2 * i < pad.size(); ++i) {
+    const size_t axis = input.ndim() - 1 - i;
+    // What a negative width removes is not there to be wrapped.
+    const auto cut = [&](Size width) {
+      return mode == PadMode::wrap ? larger(-width, 0) : Size(0);
+    };
+    const Size front = cut(pad[2 * i]);
+    const Size back = cut(pad[2 * i + 1]);
+    if (!front.is(0) || !back.is(0))
+      x = narrow(x, static_cast<int64_t>(axis), front, x.shape()[axis] - front - back);
+    widths[axis] = {pad[2 * i] + front, pad[2 * i + 1] + back};
+  }
+  return plait::pad(x, widths, mode, value);
 }
 
 }  // namespace plait

@@ -112,6 +112,7 @@ for mode in ["nearest", "nearest-exact"]:
 like_torch("pad", X, (1, 2, -1, 3), value=2.0)
 for mode in ["reflect", "replicate", "circular"]:
     like_torch("pad", IMAGE, (1, 2, 3, 0), mode=mode)
+like_torch("pad", IMAGE, (2, -1, -2, 3), mode="circular")
 like_torch("pixel_shuffle", Input("n8hw"), 2)
 
 
