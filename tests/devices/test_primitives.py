@@ -168,6 +168,7 @@ REDUCTIONS = {
     "of_one": ((4, 1), lambda x: x.prod(1)),
     "truths": ((9, 300), lambda x: ((x > 2).any(1), (x > -3).all(1), (x > 0).sum())),
     "halves": ((9, 3000), lambda x: x.astype("float16").sum(1)),
+    "extreme": ((9, 300), lambda x: (plait.round(x).argmax(1), plait.sqrt(x + 2.7).argmin(1))),
     "nan": ((9, 300), lambda x: plait.sqrt(x + 2.7).max(1)),
 }
 
@@ -303,7 +304,6 @@ def scattered(x):
 ON_THE_CPU = {
     "accumulate": lambda x: plait.cumulative_sum(x, axis=1),
     "sort": lambda x: plait.argsort(x[:, ::2]),
-    "extreme": lambda x: x.argmax(1),
     "searchsorted": lambda x: plait.searchsorted(plait.sort(x[0]), x[1]),
     "scatter": scattered,
     "fft": plait.fft.rfft,
@@ -314,7 +314,8 @@ ON_THE_CPU = {
 
 def test_no_routine_is_left_out():
     declared = re.findall(r'name = "(\w+)"', (SOURCE / "ir/routines.h").read_text())
-    assert set(declared) - set(ON_THE_CPU) == {"compress", "nms", "draw"}  # the next three tests
+    with_tests_of_their_own = {"compress", "nms", "draw", "extreme"}
+    assert set(declared) == set(ON_THE_CPU) - {"complex"} | with_tests_of_their_own
 
 
 @pytest.mark.parametrize("name", ON_THE_CPU)

@@ -9,6 +9,22 @@
 
 namespace plait::gpu {
 
+namespace {
+
+/// The least position at which the extreme stands. A NaN is the extreme of any line that has one.
+ir::Tile extreme_as_tile(const ir::Extreme& op, const Region& input) {
+  const size_t last = input.rank() - 1;
+  ir::Builder builder;
+  const ir::Expr x = builder.load(0, input.dtype);
+  const ir::Expr is_it =
+      equal(x, reduce(op.largest ? Opcode::maximum : Opcode::minimum, x)) | is_nan(x);
+  const ir::Expr first =
+      reduce(Opcode::minimum, where(is_it, builder.position(last), builder.count(int64)));
+  return {builder.finish(ir::Extreme::name, {{first, true}}), input.shape, detail::axis_bit(last)};
+}
+
+}  // namespace
+
 Ints memory_order(const Ints& strides) {
   Ints order = row_major_order(strides.size());
   std::ranges::stable_sort(order, std::greater(), [&](int64_t axis) {
@@ -42,6 +58,8 @@ bool Lowering::has_kernel(const ir::Op& op, Regions inputs) const {
 }
 
 void Lowering::lower(const ir::Op& op, Regions inputs, Regions outputs) {
+  if (const auto* extreme = std::get_if<ir::Extreme>(std::get_if<ir::Routine>(&op)))
+    return lower(extreme_as_tile(*extreme, inputs[0]), inputs, outputs);
   std::vector<Region> operands(inputs.begin(), inputs.end());
   operands.insert(operands.end(), outputs.begin(), outputs.end());
   if (std::ranges::count(operands, string, &Region::dtype) > 0)

@@ -1,6 +1,6 @@
 // Products of one value with several constant matrices, such as attention's three, become one wide
 // product and slices of it.
-#include <plait/manipulation.h>
+#include <plait/tensor.h>
 
 #include "compiler/passes/passes.h"
 

@@ -62,7 +62,7 @@ inline void require_cuda(CUresult status, const char* action) {
 
 /// The legacy default stream. PyTorch and CuPy use it too unless they are told otherwise, so
 /// tensors pass between them and Plait in order with no further ado.
-inline constexpr CUstream cuda_queue = nullptr;
+inline constexpr std::nullptr_t cuda_queue = nullptr;
 
 /// Makes a context the thread's own for a while. Other libraries rely on the one that it had.
 class InContext {
