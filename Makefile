@@ -42,6 +42,7 @@ test: build $(PLAIT_ZOO)
 
 test-all: test test-sanitizers test-arm $(PLAIT_ZOO) real-models
 	set -e; for isa in $(ISAS); do PLAIT_ISA=$$isa $(PEERS) -m pytest -q tests/slow/test_zoo.py; done
+	PLAIT_TEST_AS_GPU=1 $(PEERS) -m pytest -q tests/devices -k "primitives or zoo_models"
 	$(PEERS) -m pytest -q tests/slow --ignore tests/slow/test_zoo.py
 
 # $(call cpp_tests,folder,cmake options,runner): the C++ tests in a build of their own.

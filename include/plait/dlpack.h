@@ -9,13 +9,12 @@ struct DLManagedTensorVersioned;
 
 namespace plait {
 
-/// The consumer must call the result's deleter.
-DLManagedTensorVersioned* to_dlpack(const Tensor& x);
+/// The consumer must call the result's deleter. Plait works on CUDA's legacy default stream. A
+/// consumer that works on another `cudaStream_t` gives it: that stream then waits for the elements,
+/// and Plait waits for the consumer's work before it uses the memory again.
+DLManagedTensorVersioned* to_dlpack(const Tensor& x, void* stream = nullptr);
 /// For consumers older than DLPack 1.0. It has no read-only flag, so such a tensor is refused.
-DLManagedTensor* to_legacy_dlpack(const Tensor& x);
-/// Plait works on CUDA's legacy default stream. This has another `cudaStream_t` wait for the work
-/// so far, as a consumer on that stream needs.
-void make_stream_wait(Device device, void* stream);
+DLManagedTensor* to_legacy_dlpack(const Tensor& x, void* stream = nullptr);
 
 /// Takes ownership: the deleter is called when the last handle is gone, or at once on an error.
 Tensor from_dlpack(DLManagedTensorVersioned* managed);

@@ -246,11 +246,11 @@ nb::object to_capsule(const Tensor& x, nb::handle stream, nb::handle max_version
   const bool copies = copy.value_or(moves || reversed || hides_read_only);
   const Tensor exported = moves ? x.to_device(device) : copies ? x.copy() : x;
   // -1 asks for no order, and the legacy default stream, 1, is Plait's own.
-  if (const std::int64_t handle = stream.is_none() ? 1 : from_python<std::int64_t>(stream);
-      handle > 1)
-    make_stream_wait(device, reinterpret_cast<void*>(handle));  // NOLINT(performance-no-int-to-ptr)
-  if (!versioned) return make_capsule(to_legacy_dlpack(exported));
-  DLManagedTensorVersioned* managed = to_dlpack(exported);
+  const std::int64_t handle = stream.is_none() ? 1 : from_python<std::int64_t>(stream);
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): the protocol passes a stream as an integer
+  void* const other = handle > 1 ? reinterpret_cast<void*>(handle) : nullptr;
+  if (!versioned) return make_capsule(to_legacy_dlpack(exported, other));
+  DLManagedTensorVersioned* managed = to_dlpack(exported, other);
   if (copies) managed->flags |= DLPACK_FLAG_BITMASK_IS_COPIED;
   return make_capsule(managed);
 }

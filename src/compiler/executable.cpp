@@ -124,14 +124,17 @@ void Executable::start(Frame& frame, Arrays inputs, const Bindings& sizes) const
   frame.phase = Frame::Phase::planning;
   frame.sizes = sizes;
   frame.inputs.assign(inputs.begin(), inputs.end());
+  frame.moved.clear();
   if (stages_.size() == 1) return;
+  // Once, for all the stages and every trip of their loops.
+  move_inputs(frame);
   frame.values.clear();
-  for (size_t i = 0; i < inputs.size(); ++i) frame.values[graph_->inputs[i]] = *inputs[i];
+  for (size_t i = 0; i < inputs.size(); ++i) frame.values[graph_->inputs[i]] = *frame.inputs[i];
 }
 
 void Executable::move_inputs(Frame& frame) const {
   const Device device = shared_->target.device;
-  frame.moved.clear();
+  if (device.is_cpu()) return;
   for (const Array*& input : frame.inputs) {
     if (input->device != device) {
       input = &frame.moved.emplace_back(moved_to(device, *input));
@@ -144,7 +147,7 @@ void Executable::move_inputs(Frame& frame) const {
 void Executable::start_segment(Frame& frame, Workspace& workspace,
                                const OutputMaker& make_output) const {
   const Device device = shared_->target.device;
-  if (!device.is_cpu()) move_inputs(frame);
+  move_inputs(frame);
   workspace.layouts.assign(frame.inputs.begin(), frame.inputs.end());
   frame.plan = plan_for(stages_[frame.stage], workspace.layouts, frame.sizes);
   const bool is_last = frame.stage + 1 == stages_.size();
@@ -224,6 +227,7 @@ void Executable::finish_control(Frame& frame) const {
   for (size_t i = 0; i < node.outputs.size(); ++i)
     frame.values[node.outputs[i]] = std::move(frame.outputs[i]);
   for (const ir::ValueId id : stage.dead_after) frame.values.erase(id);
+  frame.moved.clear();
   look_up(stages_[++frame.stage].segment.inputs, frame);
 }
 

@@ -52,14 +52,15 @@ void LoopRun::add_row(size_t result, const Array& row) {
     detail::require_equal(row_shape, row.shape,
                           {"loop", "what it stacks to keep its shape", &row_shape, &row.shape});
   }
-  if (trip_ == stack.shape[0] || !same(row_shape, row.shape)) {
+  if (trip_ == stack.shape[0] || !same(row_shape, row.shape) || stack.device != row.device) {
     Shape shape = row.shape;
     shape.insert(0, std::max<int64_t>(stack.shape[0], std::min(2 * trip_ + 1, trips_)));
-    const Array longer = allocate(stack.dtype, shape);
+    const Array longer = allocate(row.device, stack.dtype, shape);
     if (trip_ > 0) copy_elements(stack, rows_of(longer, 0, trip_));
     stack = longer;
   }
-  if (row.dtype == string) return copy_elements(row, rows_of(stack, trip_, 1));
+  if (row.dtype == string || !row.device.is_cpu())
+    return copy_elements(row, rows_of(stack, trip_, 1));
   const int64_t bytes = byte_count(row.dtype, row.shape);
   std::memcpy(stack.data + trip_ * bytes, row.data, static_cast<size_t>(bytes));
 }
@@ -70,7 +71,7 @@ void LoopRun::finish_trip(std::span<Array> given) {
     if (i < loop_->carried) {
       results_[i] = std::move(given[1 + i]);
     } else {
-      add_row(i, on_cpu(given[1 + i]));
+      add_row(i, given[1 + i]);
     }
   }
   write_element(int64, trip_number_.data, ++trip_);

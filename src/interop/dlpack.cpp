@@ -36,18 +36,23 @@ template <class Managed>
 struct Export {
   Array array;
   Ints sizes;
-  Managed managed{};  // NOLINT(bugprone-invalid-enum-default-initialization): filled in at once
+  gpu::Driver* lender;  ///< null unless the consumer has a stream of its own
+  Managed managed{};    // NOLINT(bugprone-invalid-enum-default-initialization): filled in at once
 };
 
 template <class Managed>
-Managed* export_tensor(const Array& array) {
+Managed* export_tensor(const Array& array, void* stream) {
   if (array.device.kind == Device::Kind::opencl)
     fail(ErrorKind::unsupported, "to_dlpack: OpenCL's memory cannot be shared; move it to the CPU");
   const DLDataType type = describe(array.dtype);
-  auto* owner = new Export<Managed>{array, array.shape};
+  gpu::Driver* const lender =
+      stream != nullptr && !array.device.is_cpu() ? &gpu::driver_of(array.device) : nullptr;
+  if (lender != nullptr) lender->hand_over(stream);
+  auto* owner = new Export<Managed>{array, array.shape, lender};
   owner->managed.manager_ctx = owner;
   owner->managed.deleter = [](Managed* self) {
-    delete static_cast<Export<Managed>*>(self->manager_ctx);
+    const std::unique_ptr<Export<Managed>> own(static_cast<Export<Managed>*>(self->manager_ctx));
+    if (own->lender != nullptr) own->lender->take_back();
   };
   owner->managed.dl_tensor = {array.data,
                               {array.device.is_cpu() ? kDLCPU : kDLCUDA, array.device.index},
@@ -92,21 +97,17 @@ Tensor import_tensor(const DLTensor& tensor, bool read_only, std::shared_ptr<voi
 
 }  // namespace
 
-DLManagedTensorVersioned* to_dlpack(const Tensor& x) {
-  auto* managed = export_tensor<DLManagedTensorVersioned>(x.elements("to_dlpack"));
+DLManagedTensorVersioned* to_dlpack(const Tensor& x, void* stream) {
+  auto* managed = export_tensor<DLManagedTensorVersioned>(x.elements("to_dlpack"), stream);
   managed->version = {DLPACK_MAJOR_VERSION, DLPACK_MINOR_VERSION};
   managed->flags = x.is_read_only() ? DLPACK_FLAG_BITMASK_READ_ONLY : 0;
   return managed;
 }
 
-DLManagedTensor* to_legacy_dlpack(const Tensor& x) {
+DLManagedTensor* to_legacy_dlpack(const Tensor& x, void* stream) {
   if (x.is_read_only())
     fail(ErrorKind::value, "to_dlpack: a read-only tensor needs DLPack 1.0 or later");
-  return export_tensor<DLManagedTensor>(x.elements("to_dlpack"));
-}
-
-void make_stream_wait(Device device, void* stream) {
-  if (!device.is_cpu()) gpu::driver_of(device).hand_over(stream);
+  return export_tensor<DLManagedTensor>(x.elements("to_dlpack"), stream);
 }
 
 Tensor from_dlpack(DLManagedTensorVersioned* managed) {

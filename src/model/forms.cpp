@@ -121,7 +121,7 @@ Model Forms::resolve(const NamedTensors& feed) {
   for (std::vector<Tensor> answers;;) {
     const Form form = find(inputs, key, answers);
     if (form.question.empty()) return form.model;
-    const Tensor& answer = answers.emplace_back(form.model.run(feed)[0]);
+    const Tensor& answer = answers.emplace_back(form.model.run(feed)[0].to_device(Device::cpu));
     key.append(to_string(answer.shape())).append(bytes_of(answer.array()));
   }
 }

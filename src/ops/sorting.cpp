@@ -72,8 +72,8 @@ Tensor found_by_table(const Tensor& wanted, const Tensor& members) {
   const auto low = min(members).item<int64_t>();
   const auto high = max(members).item<int64_t>();
   if (static_cast<std::uint64_t>(high) - low > static_cast<std::uint64_t>(wanted.size())) return {};
-  const Tensor table =
-      scatter(zeros({high - low + 1}, bool_), 0, astype(members, int64) - low, true);
+  const Tensor table = scatter(beside(members, zeros({high - low + 1}, bool_)), 0,
+                               astype(members, int64) - low, true);
   const Tensor inside = clip(wanted, low, high);
   return take(table, astype(inside, int64) - low) & (inside == wanted);
 }
@@ -138,7 +138,8 @@ UniqueAll unique_all(const Tensor& x) {
 Tensor isin(const Operand& x1, const Operand& x2, bool invert) {
   const DType dtype = common_type(std::array{x1, x2});
   const Tensor wanted = as_tensor("isin", x1, dtype);
-  const Tensor members = flatten(as_tensor("isin", x2, dtype));
+  Tensor members = flatten(as_tensor("isin", x2, dtype));
+  if (x2.tensor() == nullptr) members = beside(wanted, members);
   if (is_complex(dtype)) {
     const Tensor names = unique_inverse(concat({wanted, members}, {})).inverse_indices;
     const std::vector<Tensor> parts = split_sizes(names, {wanted.size(), members.size()});

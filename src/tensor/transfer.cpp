@@ -35,7 +35,9 @@ Readback::Readback(const Tensor& x) : state_(std::make_shared<State>()) {
 }
 
 bool Readback::is_ready() const {
-  const std::lock_guard lock(state_->mutex);
+  // Whoever holds it is waiting for the copy.
+  const std::unique_lock lock(state_->mutex, std::try_to_lock);
+  if (!lock) return false;
   return !state_->download || !state_->download->pending || state_->download->pending->is_done();
 }
 

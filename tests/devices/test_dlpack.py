@@ -60,3 +60,17 @@ def test_borrowed_memory_outlives_the_work_on_it():
         assert total.item() == 1 << 20
     plait.synchronize("cuda")
     assert torch.cuda.memory_allocated() == before
+
+
+@needs_cuda
+def test_lent_memory_outlives_the_work_on_it():
+    side = torch.cuda.Stream()
+    ours = plait.ones(1 << 20, device="cuda")
+    with torch.cuda.stream(side):
+        busy = torch.ones(8192, 8192, device="cuda")
+        theirs = torch.from_dlpack(ours)
+        busy @ busy
+        total = theirs.sum()
+        del ours, theirs
+        plait.zeros(1 << 20, device="cuda")
+        assert total.item() == 1 << 20

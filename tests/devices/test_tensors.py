@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 from checks import assert_same, compiled, normal
+from onnx import helper
 
 import plait
 from plait import Spec
@@ -189,6 +190,36 @@ def test_a_cache_grows_on_the_device_in_steps(device):
             pass
         assert runner.outputs["total"].device == "cpu"
         assert_same(runner.outputs["total"], rows[: i + 1].sum(0))
+
+
+def test_a_model_whose_form_depends_on_an_input(device):
+    node = helper.make_node("ReduceSum", ["x", "axes"], ["y"], keepdims=0)
+    types = [("x", 1, [2, 3]), ("axes", 7, [1]), ("y", 1, None)]
+    *inputs, output = (helper.make_tensor_value_info(*entry) for entry in types)
+    proto = helper.make_model(helper.make_graph([node], "sum", inputs, [output]))
+    model = plait.load_model(proto.SerializeToString(), device=device)
+    x = plait.ones((2, 3), device=device)
+    assert [model(x, np.array([axis])).tolist() for axis in (0, 1)] == [[2, 2, 2], [3, 3]]
+
+
+def test_isin_with_a_number_and_with_a_table(device):
+    x = plait.arange(5000, device=device)
+    assert (plait.isin(x, 2).sum().item(), plait.isin(x, x[3:90:3]).sum().item()) == (1, 29)
+
+
+def test_two_devices_keep_their_memory_apart():
+    program = """
+import plait
+model = plait.compile(lambda x: x + 1, plait.Spec("float32", [64]), device="opencl")
+outs = [plait.zeros(64, device="opencl:1") for _ in range(8)]
+for out in outs:
+    model.run({"input": plait.ones(64)}, out={"output": out})
+    assert out.tolist() == [2] * 64
+"""
+    if "pthread" not in "".join(map(plait.device_description, plait.devices())):
+        pytest.skip("needs PoCL")
+    environment = os.environ | {"POCL_DEVICES": "pthread pthread"}
+    subprocess.run([sys.executable, "-c", program], env=environment, check=True)
 
 
 def test_a_profile_has_each_kernel(layer):

@@ -87,6 +87,8 @@ class Driver {
   virtual void synchronize() = 0;
   /// Has a stream of another library wait for the queue.
   virtual void hand_over(void* /*stream*/) {}
+  /// Has the queue wait for every other stream, since the one that had the memory may be gone.
+  virtual void take_back() noexcept {}
 
  protected:
   Traits traits_;

@@ -26,6 +26,7 @@ void* host_address(CUdeviceptr address) {
 SUCCEEDS(cuInit, unsigned)
 SUCCEEDS(cuCtxPopCurrent, CUcontext*)
 SUCCEEDS(cuCtxPushCurrent, CUcontext)
+SUCCEEDS(cuCtxRecordEvent, CUcontext, CUevent)
 SUCCEEDS(cuDeviceGet, CUdevice*, int)
 SUCCEEDS(cuDeviceGetName, char*, int, CUdevice)
 SUCCEEDS(cuDevicePrimaryCtxRetain, CUcontext*, CUdevice)
@@ -49,6 +50,11 @@ SUCCEEDS(cuMemPoolSetAttribute, CUmemoryPool, CUmemPool_attribute, void*)
 SUCCEEDS(cuModuleGetFunction, CUfunction*, CUmodule, const char*)
 SUCCEEDS(cuStreamSynchronize, CUstream)
 SUCCEEDS(cuStreamWaitEvent, CUstream, CUevent, unsigned)
+
+CUresult cuDriverGetVersion(int* version) {
+  *version = CUDA_VERSION;
+  return CUDA_SUCCESS;
+}
 
 CUresult cuDeviceGetCount(int* count) {
   *count = 1;

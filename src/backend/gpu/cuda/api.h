@@ -12,11 +12,13 @@ struct Cuda {
   Library library{"the NVIDIA driver", "libcuda.so.1"};
   PLAIT_IMPORT(cuCtxPopCurrent);
   PLAIT_IMPORT(cuCtxPushCurrent);
+  PLAIT_IMPORT(cuCtxRecordEvent);
   PLAIT_IMPORT(cuDeviceGet);
   PLAIT_IMPORT(cuDeviceGetAttribute);
   PLAIT_IMPORT(cuDeviceGetCount);
   PLAIT_IMPORT(cuDeviceGetName);
   PLAIT_IMPORT(cuDevicePrimaryCtxRetain);
+  PLAIT_IMPORT(cuDriverGetVersion);
   PLAIT_IMPORT(cuEventCreate);
   PLAIT_IMPORT(cuEventDestroy);
   PLAIT_IMPORT(cuEventQuery);

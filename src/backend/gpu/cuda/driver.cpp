@@ -1,4 +1,6 @@
 // The driver for NVIDIA's GPUs.
+#include <optional>
+
 #include "backend/gpu/cuda/api.h"
 #include "backend/gpu/cuda/staging.h"
 
@@ -49,6 +51,12 @@ INLINE u16 float_to_half(float x) {
 class CudaDriver final : public Driver {
  public:
   explicit CudaDriver(Device device) {
+    int version = 0;
+    require_cuda(cuda().cuDriverGetVersion(&version), "tell its version");
+    if (version / 1000 < CUDA_VERSION / 1000) {
+      fail(ErrorKind::unsupported, "the NVIDIA driver supports CUDA {}, but Plait needs {}",
+           version / 1000, CUDA_VERSION / 1000);
+    }
     CUdevice handle = 0;
     require_cuda(cuda().cuDeviceGet(&handle, device.index), "find a device");
     const auto attribute = [&](CUdevice_attribute which) {
@@ -68,14 +76,15 @@ class CudaDriver final : public Driver {
                .has_tensor_cores = capability_ >= 80,
                .prelude = cuda_prelude};
     require_cuda(cuda().cuDevicePrimaryCtxRetain(&context_, handle), "open a device");
+    staging_.emplace(context_);
 
     const InContext inside(context_);
     CUmemPoolProps pool{};
     pool.allocType = CU_MEM_ALLOCATION_TYPE_PINNED;
     pool.location = {CU_MEM_LOCATION_TYPE_DEVICE, device.index};
     require_cuda(cuda().cuMemPoolCreate(&pool_, &pool), "make a pool of memory");
-    // A pool that holds more than this gives what it does not use back to other libraries.
-    cuuint64_t kept_bytes = cuuint64_t{2} << 30;
+    // Otherwise each wait would give the freed memory back, and the next run would map it again.
+    cuuint64_t kept_bytes = UINT64_MAX;
     require_cuda(
         cuda().cuMemPoolSetAttribute(pool_, CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, &kept_bytes),
         "make a pool of memory");
@@ -96,13 +105,11 @@ class CudaDriver final : public Driver {
   }
 
   void upload(std::byte* to, const std::byte* from, int64_t bytes) override {
-    const InContext inside(context_);
-    staging_.upload(to, from, bytes);
+    staging_->upload(to, from, bytes);
   }
 
   std::unique_ptr<Pending> download(std::byte* to, const std::byte* from, int64_t bytes) override {
-    const InContext inside(context_);
-    return staging_.download(to, from, bytes);
+    return staging_->download(to, from, bytes);
   }
 
   std::unique_ptr<Code> compile(const std::string& text) override {
@@ -142,6 +149,15 @@ class CudaDriver final : public Driver {
                  "order two streams");
   }
 
+  void take_back() noexcept override {
+    const InContext inside(context_);
+    CUevent others = nullptr;
+    if (cuda().cuEventCreate(&others, CU_EVENT_DISABLE_TIMING) != CUDA_SUCCESS) return;
+    cuda().cuCtxRecordEvent(context_, others);
+    cuda().cuStreamWaitEvent(cuda_queue, others, 0);
+    cuda().cuEventDestroy(others);
+  }
+
  private:
   std::unique_ptr<CudaEvent> marked_event() const {
     const InContext inside(context_);
@@ -153,7 +169,7 @@ class CudaDriver final : public Driver {
   CUcontext context_ = nullptr;
   CUmemoryPool pool_ = nullptr;
   int capability_ = 0;
-  Staging staging_;
+  std::optional<Staging> staging_;
 };
 
 }  // namespace

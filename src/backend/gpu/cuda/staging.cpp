@@ -36,6 +36,7 @@ std::unique_ptr<Staging::Block> Staging::take(int64_t bytes) {
 }
 
 void Staging::give_back(std::unique_ptr<Block> block) {
+  const InContext inside(context_);
   const std::lock_guard lock(mutex_);
   spare_bytes_ += block->bytes;
   spare_.push_back(std::move(block));
@@ -46,6 +47,13 @@ void Staging::give_back(std::unique_ptr<Block> block) {
 }
 
 void Staging::upload(std::byte* to, const std::byte* from, int64_t bytes) {
+  const InContext inside(context_);
+  // The driver takes its own copy of so little, and does not wait.
+  if (bytes <= smallest_pinned_block) {
+    return require_cuda(
+        cuda().cuMemcpyHtoDAsync(reinterpret_cast<CUdeviceptr>(to), from, bytes, cuda_queue),
+        "copy to the device");
+  }
   for (int64_t done = 0; done < bytes; done += largest_pinned_block) {
     const int64_t count = std::min(bytes - done, largest_pinned_block);
     std::unique_ptr<Block> block = take(count);
@@ -95,6 +103,7 @@ class Staging::Download final : public Pending {
 };
 
 std::unique_ptr<Pending> Staging::download(std::byte* to, const std::byte* from, int64_t bytes) {
+  const InContext inside(context_);
   auto all = std::make_unique<Download>(*this);
   if (bytes > most_spare_pinned_bytes) {
     // Pinning so much would take longer than the copy. This returns once `to` is filled.

@@ -9,9 +9,9 @@
 
 namespace plait::gpu {
 
-/// Its functions are called within the device's context.
 class Staging {
  public:
+  explicit Staging(CUcontext context) : context_(context) {}
   void upload(std::byte* to, const std::byte* from, int64_t bytes);
   std::unique_ptr<Pending> download(std::byte* to, const std::byte* from, int64_t bytes);
 
@@ -31,6 +31,7 @@ class Staging {
   std::unique_ptr<Block> take(int64_t bytes);
   void give_back(std::unique_ptr<Block> block);
 
+  CUcontext context_;
   std::mutex mutex_;
   std::list<std::unique_ptr<Block>> spare_;  ///< the longest unused first
   int64_t spare_bytes_ = 0;

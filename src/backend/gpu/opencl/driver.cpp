@@ -51,10 +51,10 @@ struct OpenCl {
   PLAIT_IMPORT(clCreateContext);
   PLAIT_IMPORT(clCreateKernel);
   PLAIT_IMPORT(clCreateProgramWithSource);
+  PLAIT_IMPORT(clEnqueueCopyBuffer);
   PLAIT_IMPORT(clEnqueueMarkerWithWaitList);
   PLAIT_IMPORT(clEnqueueNDRangeKernel);
   PLAIT_IMPORT(clEnqueueReadBuffer);
-  PLAIT_IMPORT(clEnqueueWriteBuffer);
   PLAIT_IMPORT(clFinish);
   PLAIT_IMPORT(clFlush);
   PLAIT_IMPORT(clGetDeviceIDs);
@@ -162,6 +162,11 @@ class OpenClDriver final : public Driver {
         .has_float64 = device_info<cl_device_fp_config>(device_, CL_DEVICE_DOUBLE_FP_CONFIG) != 0,
         .is_emulated = is_a_cpu(device_),
         .prelude = opencl_prelude};
+    // So that the kernels of a large GPU can be tested without one.
+    if (traits_.is_emulated && !environment_variable("PLAIT_TEST_AS_GPU").empty()) {
+      traits_.is_emulated = false;
+      traits_.cores = 132;
+    }
     if ((device_info<cl_device_fp_config>(device_, CL_DEVICE_SINGLE_FP_CONFIG) &
          CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT) != 0)
       options_ += " -cl-fp32-correctly-rounded-divide-sqrt";
@@ -181,8 +186,8 @@ class OpenClDriver final : public Driver {
     cl_mem buffer = cl().clCreateBuffer(context_, CL_MEM_READ_WRITE, bytes, nullptr, &status);
     if (is_out_of_memory(status)) return nullptr;
     require_success(status, "allocate memory");
-    // A buffer has no address, so it is given one that no memory of the process has.
-    constexpr std::intptr_t first_address = std::intptr_t{1} << 62;
+    // A buffer has no address, so it is given one that no other memory of the process has.
+    const std::intptr_t first_address = (std::intptr_t{1 << 14} + traits_.device.index) << 48;
     const auto last = buffers_.rbegin();
     const std::intptr_t address =
         buffers_.empty() ? first_address : last->first + round_up(last->second.bytes + 1, 256);
@@ -201,9 +206,16 @@ class OpenClDriver final : public Driver {
 
   void upload(std::byte* to, const std::byte* from, int64_t bytes) override {
     const auto [buffer, offset] = place_of(to);
-    require_success(cl().clEnqueueWriteBuffer(queue_, buffer, CL_TRUE, offset, bytes, from, 0,
-                                              nullptr, nullptr),
-                    "copy to the device");
+    // Making a buffer copies at once, where a write would wait for the queue to be empty.
+    cl_int status = CL_SUCCESS;
+    cl_mem staged = cl().clCreateBuffer(context_, CL_MEM_READ_ONLY | CL_MEM_COPY_HOST_PTR, bytes,
+                                        const_cast<std::byte*>(from), &status);
+    require_success(status, "copy to the device");
+    status =
+        cl().clEnqueueCopyBuffer(queue_, staged, buffer, 0, offset, bytes, 0, nullptr, nullptr);
+    cl().clReleaseMemObject(staged);
+    require_success(status, "copy to the device");
+    cl().clFlush(queue_);
   }
 
   std::unique_ptr<Pending> download(std::byte* to, const std::byte* from, int64_t bytes) override {
