@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.25)
+cmake_minimum_required(VERSION 4.4)
 project(plait VERSION 0.1.0 LANGUAGES CXX
         DESCRIPTION "A tensor library with a model compiler inside")
 
@@ -8,6 +8,12 @@ option(PLAIT_BUILD_EXAMPLES "Build the examples" OFF)
 option(PLAIT_BUILD_TESTS "Build the tests" OFF)
 option(PLAIT_BUILD_BENCHMARKS "Build the C++ benchmarks" OFF)
 option(PLAIT_WITH_FILES "Read and write npy, npz, PNG and JPEG, and match regular expressions" ON)
+option(PLAIT_ALLOW_OLDER_GCC "For tests on targets that have no GCC 16" OFF)
+
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 16
+   AND NOT PLAIT_ALLOW_OLDER_GCC)
+  message(FATAL_ERROR "Plait needs GCC 16 or later, but this is ${CMAKE_CXX_COMPILER_VERSION}")
+endif()
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
@@ -18,7 +24,10 @@ if(NOT DEFINED CMAKE_UNITY_BUILD)
   set(CMAKE_UNITY_BUILD ON)
 endif()
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 10)
-set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD 23)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+# There are no modules, and looking for them would rule out building in batches.
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)

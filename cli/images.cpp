@@ -23,7 +23,7 @@ bool is_channel_count(Size size) { return size.is(1) || size.is(3) || size.is(4)
 
 /// Hugging Face's exporter leaves even "num_channels" open, for networks that take RGB.
 Size with_channels_fixed(Size size) {
-  const bool names_channels = to_string(size).find("channel") != std::string::npos;
+  const bool names_channels = to_string(size).contains("channel");
   return names_channels ? Size(3) : size;
 }
 

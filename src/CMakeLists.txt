@@ -8,7 +8,7 @@ endif()
 
 add_library(plait SHARED ${sources})
 add_library(plait::plait ALIAS plait)
-target_compile_features(plait PUBLIC cxx_std_20)
+target_compile_features(plait PUBLIC cxx_std_23)
 target_include_directories(plait PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> PRIVATE .)
 target_link_libraries(plait PRIVATE fmt::fmt Threads::Threads plait_highway plait_dlpack
                       plait_protozero plait_opencl plait_cuda ${CMAKE_DL_LIBS}

@@ -29,7 +29,7 @@ def build_program(installed, tmp_path):
         folder.mkdir()
         (folder / "main.cpp").write_text(source)
         (folder / "CMakeLists.txt").write_text(
-            "cmake_minimum_required(VERSION 3.25)\n"
+            "cmake_minimum_required(VERSION 4.4)\n"
             "project(app CXX)\n"
             "find_package(plait REQUIRED)\n"
             "add_executable(app main.cpp)\n"

@@ -96,6 +96,9 @@ class Tensor {
   /// What Python's `x[...]` gives. Assigning to it writes the selected elements.
   template <std::convertible_to<Index>... Entries>
   Selection operator()(const Entries&... entries) const;
+  /// The same, as `x[i, j]`.
+  template <std::convertible_to<Index>... Entries>
+  Selection operator[](const Entries&... entries) const;
 
   /// Writes `source`, cast and broadcast, over these elements. The two may overlap, or be on
   /// different devices.
@@ -184,6 +187,11 @@ template <std::convertible_to<Index>... Entries>
 Selection Tensor::operator()(const Entries&... entries) const {
   const std::array<Index, sizeof...(Entries)> all = {Index(entries)...};
   return {*this, all};
+}
+
+template <std::convertible_to<Index>... Entries>
+Selection Tensor::operator[](const Entries&... entries) const {
+  return (*this)(entries...);
 }
 
 namespace detail {

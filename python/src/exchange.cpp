@@ -31,7 +31,7 @@ std::optional<DType> native_type(const Py_buffer& view) {
   std::string_view format = view.format != nullptr ? view.format : "B";
   if (format.find_first_of("@=<") == 0) format.remove_prefix(1);
   const auto among = [&](std::string_view codes) {
-    return format.size() == 1 && codes.find(format[0]) != std::string_view::npos;
+    return format.size() == 1 && codes.contains(format[0]);
   };
   for (const DType dtype : all_dtypes) {
     const char* own = formats[static_cast<size_t>(dtype)];

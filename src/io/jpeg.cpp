@@ -104,7 +104,7 @@ Array from_cmyk(const Array& inks, int channels) {
 
 Decoded decode_jpeg(std::string_view file, int channels) {
   const auto [header, scans, exif] = parts_of(file);
-  if (scans.find(end_of_image) == std::string_view::npos)
+  if (!scans.contains(end_of_image))
     fail(ErrorKind::value, "cannot decode the JPEG image: the file is cut short");
   const std::string bytes = std::string(header).append(scans);
   const Handle codec = own(tjInitDecompress());

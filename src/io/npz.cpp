@@ -88,7 +88,7 @@ Tensor read_member(zip_t* archive, const zip_stat_t& status, int64_t file_size) 
 
 /// `parts` is not read until the archive is closed.
 void add_member(zip_t* archive, const std::string& name, const NpyParts& parts) {
-  if (name.find('\0') != std::string::npos || name.size() > longest_name) {
+  if (name.contains('\0') || name.size() > longest_name) {
     fail(ErrorKind::value, "a name in an npz file may have up to {} bytes, and no null character",
          longest_name);
   }

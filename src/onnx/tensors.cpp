@@ -76,7 +76,7 @@ Array read_external(const TensorProto& proto, const Layout& type, const fs::path
     fail(ErrorKind::value,
          "its data is in the file {}, so load the model by its path, not from bytes", quote(name));
   }
-  if (name.empty() || name.find('\0') != std::string::npos || location.has_root_path() ||
+  if (name.empty() || name.contains('\0') || location.has_root_path() ||
       std::find(location.begin(), location.end(), "..") != location.end()) {
     fail(ErrorKind::value, "its data is said to be in {}, which is not inside the model's folder",
          quote(name));

@@ -16,8 +16,8 @@ TEST(Selection, WritesThroughMasksAndIndices) {
   const Tensor columns = asarray({2, 0});
   EXPECT_EQ(values(x(slice(), columns)), (Values{2, 0, 5, 3}));
   x(x > 3) = -1;
-  x(0, columns) += 10;
-  x(1, columns) = x(0, slice(0, 2));
+  x[0, columns] += 10;
+  x[1, columns] = x[0, slice(0, 2)];
   EXPECT_EQ(values(x), (Values{10, 1, 12, 1, -1, 10}));
   EXPECT_TRUE(fails(ErrorKind::index, "index 2", [&] { x(columns) = 0; }));
 }

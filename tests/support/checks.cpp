@@ -60,7 +60,7 @@ AssertionResult fails(ErrorKind kind, const char* text, const std::function<void
     work();
   } catch (const Error& error) {
     const std::string_view message = error.what();
-    if (error.kind() == kind && message.find(text) != std::string_view::npos) {
+    if (error.kind() == kind && message.contains(text)) {
       return AssertionSuccess();
     }
     return AssertionFailure() << "kind " << static_cast<int>(error.kind()) << ": " << message;

@@ -47,7 +47,7 @@ const std::string& Source::fault_record() {
 }
 
 void Source::define(const std::string& text) {
-  if (definitions_.find(text) == std::string::npos) definitions_ += text + "\n";
+  if (!definitions_.contains(text)) definitions_ += text + "\n";
 }
 
 void Source::end_function(std::string_view signature) {
