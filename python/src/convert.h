@@ -103,6 +103,7 @@ class Argument<std::optional<T>> {
 template <>
 class Argument<Tensor> {
  public:
+  Argument() = default;
   explicit Argument(nb::handle value, Siblings siblings = {}) : tensor_(tensor_in(value)) {
     if (tensor_ == nullptr) {
       made_ =
@@ -113,7 +114,7 @@ class Argument<Tensor> {
   const Tensor& get() const { return *tensor_; }
 
  private:
-  const Tensor* tensor_;
+  const Tensor* tensor_ = nullptr;
   std::unique_ptr<Tensor> made_;
 };
 
@@ -122,11 +123,11 @@ class Argument<Operand> {
  public:
   explicit Argument(nb::handle value, Siblings siblings = {})
       : operand_(is_scalar(value) ? Operand(from_python<Scalar>(value))
-                                  : Operand(tensor_.emplace(value, siblings).get())) {}
+                                  : Operand((tensor_ = Argument<Tensor>(value, siblings)).get())) {}
   const Operand& get() const { return operand_; }
 
  private:
-  std::optional<Argument<Tensor>> tensor_;
+  Argument<Tensor> tensor_;
   Operand operand_;
 };
 

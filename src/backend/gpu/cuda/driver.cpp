@@ -132,8 +132,7 @@ class CudaDriver final : public Driver {
   }
 
   Replay record(std::span<const Launch> launches, std::byte* const* operands) override {
-    return record_graph(context_, launches, operands,
-                        capability_ >= 90 && environment_variable("NO_PDL").empty());  // TUNING
+    return record_graph(context_, launches, operands, capability_ >= 90);
   }
 
   std::unique_ptr<Pending> mark() override { return marked_event(); }

@@ -1,7 +1,6 @@
 #include "backend/gpu/kernels/source.h"
 
 #include <algorithm>
-#include "base/system.h"  // TUNING
 
 namespace plait::gpu {
 
@@ -58,7 +57,6 @@ std::string Source::prefetches(int64_t threads) {
   constexpr int64_t line_bytes = 128;
   constexpr int64_t most_bytes = 16 << 20;
   std::string text;
-  if (!environment_variable("NO_PREFETCH").empty()) return text;  // TUNING
   for (size_t i = 0; i < operands_.size() && lowering_.target().fixes_sizes; ++i) {
     const auto [begin, end] = byte_range(operands_[i]);
     if (uses_[i] != Use::read_all || begin < 0 || end > most_bytes) continue;

@@ -4,7 +4,6 @@
 #include <cmath>
 
 #include "base/array.h"
-#include "base/system.h"
 
 namespace plait::gpu {
 namespace {
@@ -53,15 +52,6 @@ int Tiling::staged() const {
 }
 
 Tiling choose_tiling(const Traits& traits, const ProductSizes& sizes) {
-  // TUNING BEGIN
-  if (const std::string forced = environment_variable("PLAIT_TILING"); !forced.empty()) {
-    Tiling t{};
-    sscanf(forced.c_str(), "%d %d %d %d %d %d %d %d", &t.rows, &t.columns, &t.depth, &t.thread_rows,
-           &t.thread_columns, &t.slices, &t.groups_on_a_core, &t.splits);
-    t.uses_tensor_cores = sizes.uses_bfloat16 && traits.has_tensor_cores && suits_tensor_cores(t);
-    return t;
-  }
-  // TUNING END
   if (traits.is_emulated)
     return {32, 32, 16, 4, 4, 2, 1, sizes.rows * sizes.columns < sizes.depth ? 2 : 1};
   Tiling best{};
