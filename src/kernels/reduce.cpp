@@ -100,13 +100,39 @@ struct Fold {
 
   /// A long row is read at four places at once, which draws more from the memory.
   static HWY_NOINLINE void merge_quarters(const std::byte* at, int64_t count, V& result) {
-    const int64_t quarter = count / 4 * int64_t{sizeof(V)};
-    HWY_ALIGN T merged[longest_row / 4];
-    for (int64_t i = 0; i < count / 4; ++i)
-      hn::Store(merge_run<true>(at + i * sizeof(V), quarter, 4, 0), D(), merged + i * lanes);
-    result = merge_all<true>(reinterpret_cast<const std::byte*>(merged), sizeof(V), count / 4, 0);
-    for (int64_t i = count / 4 * 4; i < count; ++i)
-      result = merge(result, load<true>(at + i * sizeof(V), 0));
+    const int64_t groups = count / 16;
+    const int64_t quarter = groups * 4 * int64_t{sizeof(V)};
+    const auto across = [&](int64_t i)
+                            HWY_ATTR { return merge_run<true>(at + i * sizeof(V), quarter, 4, 0); };
+    HWY_ALIGN T merged[std::max(longest_row / 16, longest_run * lanes)];
+    for (int64_t i = 0; i < 4 * groups; i += 4) {
+      hn::Store(merge(merge(across(i), across(i + 1)), merge(across(i + 2), across(i + 3))), D(),
+                merged + i / 4 * lanes);
+    }
+    result = merge_all<true>(reinterpret_cast<const std::byte*>(merged), sizeof(V), groups, 0);
+    if (count % 16 != 0)
+      result = merge(result, merge_run<true>(at + 4 * quarter, sizeof(V), count % 16, 0));
+  }
+
+  /// For four or more vectors of floats. The order does not matter, and watching for NaN on the
+  /// side is cheaper than keeping it at each step.
+  static HWY_INLINE V extreme_of(const T* values, int64_t length) {
+    const auto pick = [](V a, V b) HWY_ATTR {
+      return opcode == Opcode::maximum ? hn::Max(a, b) : hn::Min(a, b);
+    };
+    V first = hn::LoadU(D(), values);
+    V second = first;
+    auto has_nan = hn::MaskFalse(D());
+    for (int64_t done = 0; done < length; done += 4 * lanes) {
+      // The last four vectors overlap those before them.
+      const T* const at = values + std::min(done, length - 4 * lanes);
+      const V a = hn::LoadU(D(), at), b = hn::LoadU(D(), at + lanes);
+      const V c = hn::LoadU(D(), at + 2 * lanes), d = hn::LoadU(D(), at + 3 * lanes);
+      first = pick(first, pick(a, b));
+      second = pick(second, pick(c, d));
+      has_nan = hn::Or(has_nan, hn::Or(hn::IsEitherNaN(a, b), hn::IsEitherNaN(c, d)));
+    }
+    return hn::IfThenElse(has_nan, hn::NaN(D()), pick(first, second));
   }
 
   static HWY_NOINLINE void columns(const Block* blocks, int64_t rows, int64_t columns) {
@@ -116,6 +142,13 @@ struct Fold {
     for (int64_t row = 0; row < rows; ++row) {
       const std::byte* at = source.data + row * source.row_stride;
       const auto* values = reinterpret_cast<const T*>(at);
+      if constexpr (std::is_floating_point_v<T> &&
+                    (opcode == Opcode::maximum || opcode == Opcode::minimum)) {
+        if (vectors >= 4) {
+          element<T>(blocks[0], row, 0) = merge_lanes(extreme_of(values, columns));
+          continue;
+        }
+      }
       V total = neutral(values[0]);
       if (rest != 0) total = hn::LoadNOr(total, D(), values + vectors * lanes, rest);
       if (vectors > 2 * longest_run && columns <= longest_row) {
@@ -159,10 +192,16 @@ struct Fold {
         best = own;
         at = first;
       }
+      const V wanted = hn::Set(D(), best);
+      const auto has_it = [&](int64_t first)
+                              HWY_ATTR { return hn::Eq(hn::LoadU(D(), line + first), wanted); };
+      while (best == best && at + 2 * lanes <= length &&
+             hn::AllFalse(D(), hn::Or(has_it(at), has_it(at + lanes))))
+        at += 2 * lanes;
       for (; at < length; at += lanes) {
         const V values = hn::LoadN(D(), line + at, static_cast<size_t>(length - at));
-        const auto found = hn::FindFirstTrue(D(), best == best ? hn::Eq(values, hn::Set(D(), best))
-                                                               : hn::Not(hn::Eq(values, values)));
+        const auto found = hn::FindFirstTrue(
+            D(), best == best ? hn::Eq(values, wanted) : hn::Not(hn::Eq(values, values)));
         if (found < 0) continue;
         at += found;
         break;

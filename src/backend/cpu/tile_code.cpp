@@ -71,7 +71,7 @@ class Translator {
 
   /// A long program leaves the memory idle between its loads, unless it asks for the next tile.
   void find_streams() {
-    constexpr size_t fewest_steps = 3;
+    constexpr size_t fewest_steps = 4;
     constexpr int64_t fewest_bytes = 1 << 20;
     if (spans_tiles_ || code_.passes[0].each_tile.size() < fewest_steps) return;
     const TileSpace::Axis& rows = space_.rows();
