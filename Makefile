@@ -58,15 +58,22 @@ test-arm:
 	tools/setup build test arm
 	$(call cpp_tests,$(BUILD)-arm,--toolchain cmake/aarch64.cmake,qemu-aarch64 -L /usr/aarch64-linux-gnu)
 
-# clang-tidy needs a command for each file, which a build in batches does not have.
+GCC_HEADERS = --gcc-install-dir=$(dir $(shell $(CXX) -print-libgcc-file-name))
+STANDARD = $(PLAIT_BUILD_DIR)/lint/standard
+
+# clang-tidy needs a command for each file, which a build in batches does not have. It would spend a
+# third of its time on the standard headers, so those are parsed once.
 lint: build
 	cmake -S . -B $(BUILD)/lint -G Ninja $(EVERYTHING) -DCMAKE_UNITY_BUILD=OFF
 	clang-format-22 --dry-run --Werror $(SOURCES)
 	$(PYTHON) -m ruff check
 	$(PYTHON) -m ruff format --check
 	$(PYTHON) -m mypy
+	grep -hoE '^#include <[a-z_]+>' $(SOURCES) | sort -u >$(STANDARD).h
+	clang++-22 $(GCC_HEADERS) -std=c++23 -O2 -DNDEBUG -fPIC -fpch-instantiate-templates \
+	  -x c++-header $(STANDARD).h -o $(STANDARD).pch
 	printf '%s\n' $(filter %.cpp,$(SOURCES)) | xargs -P $(JOBS) -n 1 clang-tidy-22 -p $(BUILD)/lint --quiet \
-	  --extra-arg=--gcc-install-dir=$(dir $(shell $(CXX) -print-libgcc-file-name))
+	  $(addprefix --extra-arg=,$(GCC_HEADERS) -include-pch $(STANDARD).pch -Xclang -fno-validate-pch)
 
 format:
 	tools/setup test
