@@ -54,9 +54,13 @@ test-sanitizers:
 	tools/setup build test
 	$(call cpp_tests,$(BUILD)-asan,-DCMAKE_CXX_FLAGS_RELEASE='-O1 -g1 -fsanitize=address -fsanitize=undefined -fno-sanitize-recover=all')
 
+ARM = $(PLAIT_HOME)/arm
+EMULATOR = qemu-aarch64 -L $(ARM)/aarch64-conda-linux-gnu/sysroot \
+  -E LD_LIBRARY_PATH=$$(dirname $$($(ARM)/bin/aarch64-conda-linux-gnu-g++ -print-libgcc-file-name))
+
 test-arm:
 	tools/setup build test arm
-	$(call cpp_tests,$(BUILD)-arm,--toolchain cmake/aarch64.cmake,qemu-aarch64 -L /usr/aarch64-linux-gnu)
+	$(call cpp_tests,$(BUILD)-arm,--toolchain cmake/aarch64.cmake,$(EMULATOR))
 
 GCC_HEADERS = --gcc-install-dir=$(dir $(shell $(CXX) -print-libgcc-file-name))
 STANDARD = $(PLAIT_BUILD_DIR)/lint/standard

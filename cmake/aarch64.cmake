@@ -1,11 +1,12 @@
-# Debian's cross compiler, for testing the NEON kernels under emulation: `make test-arm`.
+# The cross compiler of `tools/setup arm`, for testing the NEON kernels under emulation.
 set(CMAKE_SYSTEM_NAME Linux)
 set(CMAKE_SYSTEM_PROCESSOR aarch64)
-set(CMAKE_C_COMPILER aarch64-linux-gnu-gcc)
-set(CMAKE_CXX_COMPILER aarch64-linux-gnu-g++)
+set(CMAKE_C_COMPILER "$ENV{PLAIT_HOME}/arm/bin/aarch64-conda-linux-gnu-gcc")
+set(CMAKE_CXX_COMPILER "$ENV{PLAIT_HOME}/arm/bin/aarch64-conda-linux-gnu-g++")
 set(PLAIT_ALLOW_OLDER_GCC ON CACHE BOOL "")
 
 # The host's libraries are for another processor, but their sources and headers serve.
+set(CMAKE_CXX_FLAGS_INIT "-idirafter /usr/include")
 set(FETCHCONTENT_SOURCE_DIR_GTEST /usr/src/googletest CACHE PATH "")
 if(NOT TARGET fmt::fmt)
   add_library(fmt::fmt INTERFACE IMPORTED)
