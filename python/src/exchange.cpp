@@ -142,8 +142,8 @@ Tensor tensor_from_dlpack(nb::handle value, std::optional<bool> copy) {
   nb::object capsule = nb::borrow(value);
   if (PyCapsule_CheckExact(value.ptr()) == 0) {
     if (!nb::hasattr(value, "__dlpack__")) fail_argument("an object with __dlpack__", value);
-    // 1 is the legacy default stream, for which the producer must make the memory ready. What
-    // has a buffer is on the CPU, and is spared the question.
+    // 1 is the legacy default stream, for which the producer must make the memory ready. That is
+    // the standard's default, but not PyTorch's. NumPy's arrays are spared the question.
     const bool is_cuda = PyObject_CheckBuffer(value.ptr()) == 0 &&
                          nb::hasattr(value, "__dlpack_device__") &&
                          from_python<int>(value.attr("__dlpack_device__")()[0]) == kDLCUDA;

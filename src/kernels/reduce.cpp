@@ -104,6 +104,7 @@ struct Fold {
     const int64_t quarter = groups * 4 * int64_t{sizeof(V)};
     const auto across = [&](int64_t i)
                             HWY_ATTR { return merge_run<true>(at + i * sizeof(V), quarter, 4, 0); };
+    // GCC warns of reading past it unless it holds a whole run.
     HWY_ALIGN T merged[std::max(longest_row / 16, longest_run * lanes)];
     for (int64_t i = 0; i < 4 * groups; i += 4) {
       hn::Store(merge(merge(across(i), across(i + 1)), merge(across(i + 2), across(i + 3))), D(),

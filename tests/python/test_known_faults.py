@@ -160,3 +160,14 @@ def test_repeated_indices(run, columns):
 def test_negative_strides_through_dlpack():
     assert np.from_dlpack(plait.arange(4)[::-1]).tolist() == [3, 2, 1, 0]
     assert plait.from_dlpack(np.arange(4)[::-1]).tolist() == [3, 2, 1, 0]
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize("length", [15, 16, 17, 33, 64, 65, 127, 1100])
+@pytest.mark.parametrize("value", [np.nan, 9, -9])
+def test_an_extreme_is_found_at_every_place_in_a_row(dtype, length, value):
+    rows = np.random.default_rng(0).random((length, length)).astype(dtype)
+    np.fill_diagonal(rows, value)
+    for name in ("max", "min", "argmax", "argmin"):
+        expected = getattr(np, name)(rows, axis=1)
+        np.testing.assert_array_equal(getattr(plait, name)(rows, axis=1), expected)
