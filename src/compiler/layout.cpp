@@ -7,7 +7,8 @@ namespace plait::compiler {
 namespace {
 
 bool has_window(const ir::Op& op) {
-  return std::holds_alternative<ir::Conv>(op) || std::holds_alternative<ir::Pool>(op);
+  return std::holds_alternative<ir::Conv>(op) || std::holds_alternative<ir::ConvPair>(op) ||
+         std::holds_alternative<ir::Pool>(op);
 }
 
 /// The order that spares the value's readers a copy, if they care.
@@ -61,7 +62,8 @@ Ints choose_order(const ir::Graph& graph, const ir::Uses& uses, const ir::Node& 
   if (shape.size() < 2 || std::holds_alternative<ir::Routine>(node.op)) return row_major;
   if (has_window(node.op)) return channels_last_order(shape.size());
   std::optional<Ints> order = wanted_order(graph, uses, output);
-  if (std::holds_alternative<ir::MatMul>(node.op)) {
+  if (std::holds_alternative<ir::MatMul>(node.op) ||
+      std::holds_alternative<ir::Attention>(node.op)) {
     const bool batched = inputs[1].rank() > 2;
     return order && batched && order->back() == row_major.back() ? *order : row_major;
   }

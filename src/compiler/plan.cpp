@@ -32,6 +32,7 @@ class Planner {
   Planner(const ir::Graph& graph, const ir::Uses* uses, Bindings sizes,
           cpu::PackedConstants& packed, const gpu::Target& target)
       : graph_(graph), uses_(uses), sizes_(std::move(sizes)), schedule_(&packed) {
+    schedule_.optimizes = uses != nullptr;
     if (!target.device.is_cpu()) on_device_.emplace(schedule_, target, packed);
   }
 

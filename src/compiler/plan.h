@@ -37,7 +37,7 @@ struct Workspace {
 
 class Plan {
  public:
-  /// `uses` lets the plan choose layouts; without it, every result is row-major.
+  /// `uses` lets the plan choose layouts and methods; without it, each op runs as it does eagerly.
   Plan(const ir::Graph& graph, const ir::Uses* uses, const Segment& segment, Bindings sizes,
        std::span<const Layout* const> inputs, cpu::PackedConstants& packed,
        const gpu::Target& target);

@@ -49,6 +49,15 @@ std::vector<TensorType> result_types(const Op& op, std::span<const Layout* const
             const char* name = pool.kind == Pool::Kind::maximum ? "max_pool" : "avg_pool";
             return one(detail::windowed_shape(name, inputs[0]->shape, pool.window));
           },
+          [&](const ConvPair& pair) {
+            return one(detail::conv_shape(pair.between(inputs[0]->shape, inputs[1]->shape),
+                                          inputs[pair.first_inputs]->shape, pair.second.window,
+                                          pair.second.groups));
+          },
+          [&](const Attention&) {
+            return one(detail::matmul_shape(
+                detail::matmul_shape(inputs[0]->shape, inputs[1]->shape), inputs[2]->shape));
+          },
           [](const SizeValues& values) { return Types{values.type}; },
           [](const ReadSizes&) { return Types(); },
           [](const Control& own) { return own.results; },
@@ -97,6 +106,10 @@ void for_each_size(Op& op, const std::function<void(Size&)>& visit) {
                  },
                  [&](Loop& loop) { visit(loop.trips); },
                  [&](Conv& conv) { padding(conv.window); },
+                 [&](ConvPair& pair) {
+                   padding(pair.first.window);
+                   padding(pair.second.window);
+                 },
                  [&](Pool& pool) { padding(pool.window); },
                  [&](SizeValues& values) { each(values.elements); },
                  [](auto& /*no sizes*/) {},
@@ -123,6 +136,8 @@ std::string name_of(const Op& op) {
           [](const Concat&) { return "concat"; },
           [](const MatMul&) { return "matmul"; },
           [](const Conv&) { return "conv"; },
+          [](const ConvPair& pair) { return name_of(pair.first) + "+" + name_of(pair.second); },
+          [](const Attention&) { return "attention"; },
           [](const Pool& pool) {
             return pool.kind == Pool::Kind::maximum ? "max_pool" : "avg_pool";
           },

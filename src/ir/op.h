@@ -11,10 +11,12 @@
 #include "base/array.h"
 #include "ir/program.h"
 #include "ir/routines.h"
+#include "kernels/softmax.h"
 
 namespace plait::ir {
 
 using detail::AxisMask;
+using kernels::EmptyRows;
 struct Graph;
 
 /// Says which elements along one axis of an input a Tile reads at each of its own positions.
@@ -101,7 +103,11 @@ struct Summing {
 };
 
 /// Both operands have two or more axes.
-struct MatMul : Summing {};
+struct MatMul : Summing {
+  /// The last input is a bool vector over the result's rows. A row whose flag is clear is not read
+  /// later, and may be left unwritten.
+  bool has_live_rows = false;
+};
 
 struct Conv : Summing {
   Window window;
@@ -112,6 +118,32 @@ struct Pool {
   enum class Kind : std::uint8_t { maximum, average, average_with_padding };
   Kind kind = Kind::maximum;
   Window window;
+};
+
+// Only the passes make the next two, and only for the CPU.
+
+/// A convolution, and a depthwise one of its result. The inputs are the first's, and then the
+/// second's from its weights on.
+struct ConvPair {
+  Conv first;
+  Conv second;
+  int first_inputs = 0;
+
+  Shape between(const Shape& input, const Shape& weights) const {
+    return detail::conv_shape(input, weights, first.window, first.groups);
+  }
+};
+
+/// softmax(scale * queries @ keys + mask) @ values, in float32. The inputs come in the order
+/// queries, keys, values, and then those that the flags name.
+struct Attention {
+  float scale = 1;
+  EmptyRows empty_rows = EmptyRows::nan;
+  bool has_mask = false;
+  /// Bool vectors, over the first axis and then the queries or the keys. A query whose flag is
+  /// clear may have no result written, and such a key has no weight and is not read.
+  bool has_live_queries = false;
+  bool has_live_keys = false;
 };
 
 /// No inputs: a small tensor whose elements are sizes.
@@ -163,9 +195,9 @@ struct Host : Control {
   std::string attributes;
 };
 
-using Op =
-    std::variant<Tile, Permute, Reshape, Broadcast, Narrow, Restride, Parts, Reinterpret, Concat,
-                 MatMul, Conv, Pool, Routine, SizeValues, ReadSizes, Cond, Loop, Host>;
+using Op = std::variant<Tile, Permute, Reshape, Broadcast, Narrow, Restride, Parts, Reinterpret,
+                        Concat, MatMul, Conv, Pool, ConvPair, Attention, Routine, SizeValues,
+                        ReadSizes, Cond, Loop, Host>;
 
 template <class... Cases>
 struct Overloaded : Cases... {

@@ -24,7 +24,7 @@ void multiply(const ProductTile& job) {
   for (int64_t repeat = 0; repeat < job.repeats; ++repeat) {
     RegisterTile<T, RowCount, Vectors> tile(job.columns);
     tile.start(job.ends, repeat * RowCount, 0);
-    const T* b = elements<T>(job.b.data);
+    const T* b = elements<T>(job.b.data) + repeat * job.b_step;
     for (int64_t segment = 0; segment < job.segments; ++segment) {
       const T* a[RowCount];
       PLAIT_EACH(r, RowCount)

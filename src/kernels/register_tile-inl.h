@@ -14,7 +14,7 @@
 
 // The compiler keeps a tile in registers only if every loop over it is unrolled.
 #define PLAIT_EACH(index, count) \
-  _Pragma("GCC unroll 16") for (int index = 0; (index) < (count); ++(index))
+  _Pragma("GCC unroll 32") for (int index = 0; (index) < (count); ++(index))
 
 HWY_BEFORE_NAMESPACE();
 namespace plait::kernels::HWY_NAMESPACE {

@@ -45,9 +45,10 @@ struct ProductTile {
   int64_t length = 0;
   Rows b;  ///< read in whole vectors
   int64_t columns = 0;
-  /// Tiles to do, one below the other, and how far each moves every pointer of `a`.
+  /// Tiles to do, one below the other, and how far each moves every pointer of `a`, and `b`.
   int64_t repeats = 1;
   int64_t a_step = 0;
+  int64_t b_step = 0;
   /// Weights that will be needed soon. Each step of the sum fetches one line, `prefetch_step`
   /// bytes on.
   const std::byte* prefetch = nullptr;
@@ -97,5 +98,22 @@ struct WindowRun {
 using WindowKernel = void (*)(const WindowRun&);
 /// The lanes run along the channels; or `along_pixels`, for one channel and ends with only a bias.
 WindowKernel window_kernel(WindowFold fold, DType dtype, bool along_pixels);
+
+/// One line of a depthwise convolution in float32, of at least a vector of channels.
+struct DepthwiseLine {
+  Rows input;  ///< the pixels of the first line that the window reads
+  int64_t input_pixels = 0;
+  int64_t padding = 0;  ///< before the first. That on either side is narrower than the window.
+  int64_t lines = 0;
+  int64_t line_stride = 0;
+  Rows weights;  ///< a row for each tap, from that line's
+  int64_t pixels = 0;
+  int64_t channels = 0;
+  TileEnds ends;
+};
+
+using DepthwiseKernel = void (*)(const DepthwiseLine&);
+/// For a window of this width and stride along lines of `pixels` results, or null.
+DepthwiseKernel depthwise_kernel(int64_t size, int64_t stride, int64_t pixels);
 
 }  // namespace plait::kernels

@@ -3,8 +3,8 @@
 
 namespace plait::cpu {
 
-void lower_conv(Schedule& schedule, const ir::Conv& op, Regions inputs, const Region& output) {
-  if (op.epilogue && inputs[0].dtype != float32) return lower_apart(schedule, op, inputs, output);
+TiledProduct conv_product(Schedule& schedule, const ir::Conv& op, Regions inputs,
+                          const Region& output, std::vector<Region>& operands) {
   const WindowGeometry geometry(op.window, inputs[0].shape, output.shape);
   const int64_t outputs = output.shape[1];
   const int64_t group_inputs = inputs[1].shape[1];
@@ -31,16 +31,25 @@ void lower_conv(Schedule& schedule, const ir::Conv& op, Regions inputs, const Re
   product.columns = group_outputs;
   product.depth = geometry.taps() * group_inputs;
   product.a_stride = geometry.channels;
-  product.result_stride = outputs;
+  // The stride of an axis of size 1 may be anything.
+  product.result_stride = output.shape.back() > 1 ? output.strides.back() : outputs;
   const bool is_matrix = std::ranges::all_of(geometry.axes, [](const WindowAxis& axis) {
     return axis.size == 1 && axis.stride == 1 && axis.input == axis.output;
   });
   if (!is_matrix && product.depth > 0) product.window = geometry;
 
-  std::vector<Region> operands = {inputs[0], weights};
+  operands = {inputs[0], weights};
   Epilogue epilogue(schedule, op, inputs.subspan(2), output, channels_last_order(output.rank()),
                     operands);
-  schedule_product(schedule, std::move(product), std::move(epilogue), operands);
+  return {std::move(product), std::move(epilogue)};
+}
+
+void lower_conv(Schedule& schedule, const ir::Conv& op, Regions inputs, const Region& output) {
+  if (op.epilogue && inputs[0].dtype != float32) return lower_apart(schedule, op, inputs, output);
+  if (schedule.optimizes && lower_as_winograd(schedule, op, inputs, output)) return;
+  std::vector<Region> operands;
+  TiledProduct product = conv_product(schedule, op, inputs, output, operands);
+  schedule_product(schedule, std::move(product), operands);
 }
 
 }  // namespace plait::cpu

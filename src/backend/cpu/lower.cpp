@@ -34,6 +34,16 @@ void lower_channels_last(Schedule& schedule, Regions inputs, const Region& outpu
   schedule_copy(schedule, result, output);
 }
 
+void lower_pair(Schedule& schedule, const ir::ConvPair& op, Regions inputs, const Region& output) {
+  if (lower_by_lines(schedule, op, inputs, output)) return;
+  const Shape shape = op.between(inputs[0].shape, inputs[1].shape);
+  std::vector<Region> rest = {
+      schedule.temporary(dense_layout(output.dtype, shape, channels_last_order(shape.size())))};
+  lower(schedule, op.first, inputs.first(op.first_inputs), rest);
+  rest.insert(rest.end(), inputs.begin() + op.first_inputs, inputs.end());
+  lower(schedule, op.second, rest, {&output, 1});
+}
+
 void lower_routine(Schedule& schedule, const ir::Draw& op, Regions /*inputs*/, Regions outputs) {
   // One task, so it runs on the caller's thread, whose source may be overridden.
   const auto draw = [source = op.source](int64_t, std::byte* const* operands, std::byte*) {
@@ -80,6 +90,13 @@ void lower(Schedule& schedule, const ir::Op& op, Regions inputs, Regions outputs
                   (depthwise ? lower_depthwise : lower_conv)(schedule, conv, staged, result);
                 });
           },
+          [&](const ir::ConvPair& pair) {
+            lower_channels_last(schedule, inputs, output,
+                                [&](Regions staged, const Region& result) {
+                                  lower_pair(schedule, pair, staged, result);
+                                });
+          },
+          [&](const ir::Attention& own) { lower_attention(schedule, own, inputs, output); },
           [&](const ir::Pool& pool) {
             lower_channels_last(schedule, inputs, output,
                                 [&](Regions staged, const Region& result) {

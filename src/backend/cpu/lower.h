@@ -18,6 +18,9 @@ void schedule_copy(Schedule& schedule, const Region& from, const Region& to);
 /// The region itself if it is dense in this order of axes, else such a copy of it.
 Region in_order(Schedule& schedule, const Region& region, const Ints& order);
 
+/// A depthwise convolution's [channels, 1, window...], packed as [1, window..., channels].
+Region weights_by_tap(Schedule& schedule, const Region& weights);
+
 /// A row-major shape around one of its axes.
 struct AroundAxis {
   AroundAxis(const Shape& shape, int64_t axis)
@@ -32,9 +35,18 @@ struct AroundAxis {
 
 // The parts of `lower`, which has already dealt with empty results.
 void lower_tile(Schedule& schedule, const ir::Tile& tile, Regions inputs, Regions outputs);
-void lower_matmul(Schedule& schedule, const ir::MatMul& op, Regions inputs, const Region& output);
+void lower_matmul(Schedule& schedule, ir::MatMul op, Regions inputs, const Region& output);
 void lower_conv(Schedule& schedule, const ir::Conv& op, Regions inputs, const Region& output);
+/// False, with nothing scheduled, if that method does not apply or would be no faster.
+bool lower_as_winograd(Schedule& schedule, const ir::Conv& op, Regions inputs,
+                       const Region& output);
 void lower_depthwise(Schedule& schedule, const ir::Conv& op, Regions inputs, const Region& output);
+/// Likewise false unless the window is of a usual size.
+bool lower_by_lines(Schedule& schedule, const ir::Conv& op, Regions inputs, const Region& output);
+bool lower_by_lines(Schedule& schedule, const ir::ConvPair& op, Regions inputs,
+                    const Region& output);
+void lower_attention(Schedule& schedule, const ir::Attention& op, Regions inputs,
+                     const Region& output);
 void lower_pool(Schedule& schedule, const ir::Pool& op, const Region& input, const Region& output);
 
 void lower_scatter(Schedule& schedule, const ir::Scatter& op, Regions inputs, const Region& output);

@@ -80,10 +80,21 @@ class LoweringKey {
           window.pad_after[i]);
     }
   }
-  void add_attributes(const ir::MatMul& op) { add(address(op.epilogue), op.has_bias); }
+  void add_attributes(const ir::MatMul& op) {
+    add(address(op.epilogue), op.has_bias, op.has_live_rows);
+  }
   void add_attributes(const ir::Conv& op) {
     add(address(op.epilogue), op.has_bias, op.groups);
     add_attributes(op.window);
+  }
+  void add_attributes(const ir::ConvPair& op) {
+    add(op.first_inputs);
+    add_attributes(op.first);
+    add_attributes(op.second);
+  }
+  void add_attributes(const ir::Attention& op) {
+    add(std::bit_cast<std::int32_t>(op.scale), op.empty_rows, op.has_mask, op.has_live_queries,
+        op.has_live_keys);
   }
   void add_attributes(const ir::Pool& op) {
     add(op.kind);

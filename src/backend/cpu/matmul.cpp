@@ -84,7 +84,9 @@ bool lower_as_dots(Schedule& schedule, const ir::MatMul& op, Regions inputs, con
 
 }  // namespace
 
-void lower_matmul(Schedule& schedule, const ir::MatMul& op, Regions inputs, const Region& output) {
+void lower_matmul(Schedule& schedule, ir::MatMul op, Regions inputs, const Region& output) {
+  const Region* const live = std::exchange(op.has_live_rows, false) ? &inputs.back() : nullptr;
+  if (live != nullptr) inputs = inputs.first(inputs.size() - 1);
   if (op.epilogue && inputs[0].dtype != float32) return lower_apart(schedule, op, inputs, output);
   if (lower_as_dots(schedule, op, inputs, output)) return;
   const size_t rank = output.rank();
@@ -135,7 +137,11 @@ void lower_matmul(Schedule& schedule, const ir::MatMul& op, Regions inputs, cons
   }
   std::vector<Region> operands = {a, b};
   Epilogue epilogue(schedule, op, inputs.subspan(2), output, row_major_order(rank), operands);
-  schedule_product(schedule, std::move(product), std::move(epilogue), operands);
+  if (live != nullptr) {
+    product.live_rows = operands.size();
+    operands.push_back(in_order(schedule, *live, {0}));
+  }
+  schedule_product(schedule, {std::move(product), std::move(epilogue)}, operands);
 }
 
 }  // namespace plait::cpu

@@ -8,10 +8,10 @@
 #include <optional>
 
 #include "backend/cpu/epilogue.h"
-#include "backend/cpu/window_geometry.h"
+#include "backend/cpu/row_runs.h"
+#include "backend/cpu/window_rows.h"
 
 namespace plait::cpu {
-
 /// How `columns` are cut into panels of equal width, the last of which may not be full.
 struct Panels {
   Panels(DType dtype, int64_t columns);
@@ -47,9 +47,53 @@ struct Product {
   std::optional<WindowGeometry> window;
   /// Without these strides of its rows and columns, B is packed.
   std::optional<std::array<int64_t, 2>> b_strides;
+  /// The operand with a flag for each row, where only the rows that have it set are read later.
+  std::optional<size_t> live_rows;
 };
 
-/// The operands are A, B, and then the epilogue's.
-void schedule_product(Schedule& schedule, Product product, Epilogue epilogue, Regions operands);
+/// Computes any rectangle of a product. Its operands are A, B, and then the epilogue's.
+class TiledProduct {
+ public:
+  TiledProduct(Product product, Epilogue epilogue);
+
+  /// Finishes the preparation, for rectangles that are usually this many panels wide.
+  void prepare(int64_t panels) { epilogue_.prepare(panels * panels_.width); }
+  size_t scratch_bytes() const;
+  /// `batch` holds offsets.
+  void run(std::byte* const* operands, std::byte* scratch, const Product::Batch& batch, Span rows,
+           Span panels) const;
+
+  const Product& product() const { return product_; }
+  const Panels& panels() const { return panels_; }
+  /// The elements of A that one more row makes it read.
+  int64_t row_elements() const { return window_ ? tap_depth_ : product_.depth; }
+  int64_t depth_step() const { return depth_step_; }
+  /// A rough cost for each element of the result.
+  double nanoseconds() const;
+
+ private:
+  struct Block;
+
+  void fetch_panel(const Block& block, kernels::ProductTile& tile, int64_t row_tiles) const;
+  void run_tiles(const Block& block, kernels::ProductTile& tile, Span rows) const;
+
+  Product product_;
+  Epilogue epilogue_;
+  int64_t width_;
+  const kernels::ProductKernels* kernels_;
+  kernels::BlockKernel copy_;
+  Panels panels_;
+  std::optional<WindowRows> window_;
+  int64_t tap_depth_ = 0;
+  int64_t depth_step_ = 1;
+  int64_t packed_bytes_ = 0;
+};
+
+/// A dense or grouped convolution, channels last. It adds what it reads and writes to `operands`,
+/// which must be empty.
+TiledProduct conv_product(Schedule& schedule, const ir::Conv& op, Regions inputs,
+                          const Region& output, std::vector<Region>& operands);
+
+void schedule_product(Schedule& schedule, TiledProduct product, Regions operands);
 
 }  // namespace plait::cpu

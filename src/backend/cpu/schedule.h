@@ -143,6 +143,8 @@ class Schedule {
   void run_now(std::span<std::byte* const> externals, std::byte* temporaries) const;
   int64_t temporary_bytes() const;
 
+  /// Whether kernels may do other arithmetic than the op's own, for nearly the same result.
+  bool optimizes = false;
   std::vector<Buffer> buffers;
   std::vector<Step> steps;
 

@@ -117,16 +117,20 @@ class SlidingKernel final : public Kernel {
 
 }  // namespace
 
+Region weights_by_tap(Schedule& schedule, const Region& weights) {
+  Ints order = row_major_order(weights.rank());
+  std::rotate(order.begin(), order.begin() + 1, order.end());
+  const Region by_tap = weights.view(ir::Permute{order});
+  return schedule.pack(by_tap, by_tap.shape, schedule_copy);
+}
+
 void lower_depthwise(Schedule& schedule, const ir::Conv& op, Regions inputs, const Region& output) {
+  if (lower_by_lines(schedule, op, inputs, output)) return;
   const WindowGeometry geometry(op.window, inputs[0].shape, output.shape);
   if (op.epilogue && (inputs[0].dtype != float32 || runs_along_pixels(geometry))) {
     return lower_apart(schedule, op, inputs, output);
   }
-  // [channels, 1, window...] becomes [1, window..., channels].
-  Ints order = row_major_order(output.rank());
-  std::rotate(order.begin(), order.begin() + 1, order.end());
-  const Region by_tap = inputs[1].view(ir::Permute{order});
-  std::vector<Region> operands = {inputs[0], schedule.pack(by_tap, by_tap.shape, schedule_copy)};
+  std::vector<Region> operands = {inputs[0], weights_by_tap(schedule, inputs[1])};
   Epilogue epilogue(schedule, op, inputs.subspan(2), output, channels_last_order(output.rank()),
                     operands);
   schedule.add(std::make_shared<SlidingKernel>(WindowFold::weighted_sum, output.dtype, false,

@@ -29,6 +29,10 @@ struct WindowAxis {
   /// The input position of the window's first tap. It is negative in the padding.
   int64_t origin(int64_t position) const { return position * stride - pad_before; }
 
+  bool contains(int64_t position) const {
+    return static_cast<std::uint64_t>(position) < static_cast<std::uint64_t>(input);
+  }
+
   /// The taps of the window at this output position that fall in [low, high).
   Taps taps_within(int64_t position, int64_t low, int64_t high) const {
     const auto taps_before = [&](int64_t edge) {

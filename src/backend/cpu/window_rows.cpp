@@ -42,9 +42,6 @@ void WindowRows::point(kernels::ProductTile& tile, const std::byte** pointers,
     joined = joined && origins[row].x >= 0 && origins[row].x + x_axis.size <= x_axis.input;
   }
 
-  const auto inside = [](int64_t position, const WindowAxis& axis) {
-    return static_cast<std::uint64_t>(position) < static_cast<std::uint64_t>(axis.input);
-  };
   const int64_t step = joined ? x_axis.size : 1;
   const int64_t end = std::min(first_tap + taps_per_block_, std::ssize(taps_));
   bool is_inside = true;
@@ -56,8 +53,8 @@ void WindowRows::point(kernels::ProductTile& tile, const std::byte** pointers,
     const Tap tap = taps_[index];
     for (int64_t row = 0; row < rows; ++row) {
       const Tap& origin = origins[row];
-      const bool real = inside(origin.z + tap.z, z_axis) && inside(origin.y + tap.y, y_axis) &&
-                        inside(origin.x + tap.x, x_axis);
+      const bool real = z_axis.contains(origin.z + tap.z) && y_axis.contains(origin.y + tap.y) &&
+                        x_axis.contains(origin.x + tap.x);
       is_inside = is_inside && real;
       pointers[row] = real ? input + (origin.offset + tap.offset) * width_ : zeros_.data();
     }

@@ -15,12 +15,17 @@ ir::Graph optimize(ir::Graph graph, Device device) {
   fold_affine(graph);
   inline_scalars(graph);
   fuse_tiles(graph, Fusion::chains);
+  recognize_gelu(graph);
+  move_gates(graph);
+  if (device.is_cpu()) fuse_attention(graph);
   fuse_epilogues(graph);
   if (!device.is_cpu()) merge_siblings(graph);
   fuse_maps(graph);
   fuse_tiles(graph, Fusion::all);
   remove_dead_code(graph);
+  if (device.is_cpu()) skip_dead_rows(graph);
   share_programs(graph);
+  if (device.is_cpu()) pair_convolutions(graph);
   return graph;
 }
 

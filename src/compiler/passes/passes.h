@@ -45,6 +45,23 @@ const char* epilogue_obstacle(const ir::Graph& graph, const ir::Uses& uses, int 
 /// Makes one wide product of those that multiply one value by constant matrices.
 void merge_siblings(ir::Graph& graph);
 
+/// Turns GELU's spelled-out forms into its opcode.
+void recognize_gelu(ir::Graph& graph);
+
+/// Multiplies a convolution's weights, where its much larger input was multiplied by a factor for
+/// each channel, as in squeeze and excite.
+void move_gates(ir::Graph& graph);
+
+/// Makes Attention nodes. It comes before epilogues are fused.
+void fuse_attention(ir::Graph& graph);
+
+/// Has products and attention skip the rows that reach no output, such as padded tokens. No pass
+/// that follows it may move work between rows.
+void skip_dead_rows(ir::Graph& graph);
+
+/// Makes ConvPair nodes.
+void pair_convolutions(ir::Graph& graph);
+
 /// Makes equal programs one object, so that a plan lowers a repeated layer once.
 void share_programs(ir::Graph& graph);
 

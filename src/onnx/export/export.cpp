@@ -30,6 +30,9 @@ struct NodeWriter {
   Terms operator()(const ir::Pool& op) const {
     return {write_pool(op, inputs[0], results[0].shape)};
   }
+  // What is saved is the graph before the passes.
+  Terms operator()(const ir::ConvPair& /*op*/) const { refuse("a fused layer"); }
+  Terms operator()(const ir::Attention& /*op*/) const { refuse("a fused layer"); }
   Terms operator()(const ir::Routine& op) const { return {write_routine(writer, op, inputs)}; }
   Terms operator()(const ir::Concat& op) const {
     return {joined(terms(), static_cast<int64_t>(op.axis))};

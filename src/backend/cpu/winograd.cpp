@@ -1,0 +1,374 @@
+// A convolution of 3 by 3 taps by Winograd's method: a product in each of 36 planes, whose rows are
+// patches of 4 by 4 results.
+//
+// Transformed weights are four times as large. A narrow layer keeps them, and each task takes its
+// patches through all three steps in cache. A wide layer would wait for memory, so it keeps plain
+// weights and transforms a few at a time, in the first-level cache. Its tasks then divide the
+// weights, and share an input that was transformed beforehand. Both give the same bits.
+#include "kernels/winograd.h"
+
+#include "backend/cpu/product.h"
+#include "base/fail.h"
+#include "base/memory.h"
+#include "base/thread_pool.h"
+
+namespace plait::cpu {
+namespace {
+
+using kernels::patch_side;
+using kernels::plane_count;
+using kernels::plane_side;
+using kernels::product_rows;
+
+float* as_floats(std::byte* data) { return reinterpret_cast<float*>(data); }
+
+/// The sizes of the work. Patches go in groups, each the rows of one register tile, and the input's
+/// channels in blocks.
+struct Patches {
+  Patches(const WindowGeometry& geometry, int64_t outputs)
+      : geometry(geometry),
+        outputs(outputs),
+        down(ceil_div(geometry.axes[1].output, patch_side)),
+        across(ceil_div(geometry.axes[2].output, patch_side)),
+        count(geometry.batch * down * across),
+        groups(count),
+        panels(float32, outputs),
+        is_wide(geometry.channels * outputs > int64_t{64} * 128),
+        depth_blocks(ceil_div(geometry.channels, is_wide ? 32 : 256)),
+        block_depth(round_up(ceil_div(geometry.channels, depth_blocks), lanes)) {}
+
+  /// The cycles that one core takes, if a wide layer's tasks have this many patches.
+  double cycles(int64_t sharing_weights) const {
+    const auto vectors = static_cast<double>(ceil_div(outputs, lanes));
+    const auto depth = static_cast<double>(geometry.channels);
+    const double each = 20 * depth * vectors + 120 * (vectors + std::ceil(depth / lanes));
+    const int64_t weight_transforms = is_wide ? ceil_div(count, sharing_weights) : 0;
+    return static_cast<double>(count) * each +
+           static_cast<double>(weight_transforms) * 60 * depth * vectors;
+  }
+
+  /// The transformed input is [groups][blocks][planes][product_rows][block_depth].
+  int64_t plane_size() const { return product_rows * block_depth; }
+  int64_t group_size() const { return depth_blocks * plane_count * plane_size(); }
+  int64_t depth_of(int64_t block) const {
+    return std::clamp<int64_t>(geometry.channels - block * block_depth, 0, block_depth);
+  }
+
+  WindowGeometry geometry;
+  int64_t lanes = kernels::product_kernels(float32).lanes;
+  int64_t outputs;
+  int64_t down;
+  int64_t across;
+  int64_t count;
+  RowTiles groups;
+  Panels panels;
+  bool is_wide;
+  int64_t depth_blocks;
+  int64_t block_depth;
+};
+
+/// Steps through the patches in order, with no division.
+struct PatchCursor {
+  PatchCursor(const Patches& patches, int64_t index)
+      : image(index / (patches.down * patches.across)),
+        y(index / patches.across % patches.down * patch_side),
+        x(index % patches.across * patch_side) {}
+
+  void advance(const Patches& patches) {
+    if ((x += patch_side) < patches.geometry.axes[2].output) return;
+    x = 0;
+    if ((y += patch_side) < patches.geometry.axes[1].output) return;
+    y = 0;
+    ++image;
+  }
+
+  int64_t image;
+  int64_t y;
+  int64_t x;
+};
+
+/// Transforms some rows of one group, whose own memory is `to`.
+void transform_patches(const Patches& patches, const float* input, const float* zeros,
+                       int64_t group, int64_t first_row, int64_t end_row, float* to) {
+  const auto transform = kernels::winograd_kernels().transform_input;
+  const WindowGeometry& geometry = patches.geometry;
+  const auto& [z_axis, y_axis, x_axis] = geometry.axes;
+  PatchCursor at(patches, patches.groups.first_row(group) + first_row);
+  for (int64_t row = first_row; row < end_row; ++row, at.advance(patches)) {
+    std::array<const float*, plane_count> pixels;
+    const int64_t corner = geometry.origin({at.image, 0, at.y}, at.x);
+    for (int y = 0; y < plane_side; ++y) {
+      const bool has_line = y_axis.contains(y_axis.origin(at.y) + y);
+      for (int x = 0; x < plane_side; ++x) {
+        pixels[y * plane_side + x] =
+            has_line && x_axis.contains(x_axis.origin(at.x) + x)
+                ? input + (corner + y * y_axis.input_stride + x * geometry.channels)
+                : zeros;
+      }
+    }
+    for (int64_t block = 0; block < patches.depth_blocks; ++block) {
+      const int64_t first = block * patches.block_depth;
+      transform(pixels.data(), first, first + patches.depth_of(block),
+                {to + block * plane_count * patches.plane_size() + row * patches.block_depth,
+                 patches.plane_size()});
+    }
+  }
+}
+
+/// Its operands are the input, transformed if the layer is wide; the weights, transformed if it is
+/// not; and then the epilogue's.
+class WinogradKernel final : public Kernel {
+ public:
+  static constexpr int64_t most_wide_groups = 11;
+
+  WinogradKernel(const Patches& patches, Epilogue epilogue)
+      : patches_(patches),
+        epilogue_(std::move(epilogue)),
+        zeros_(static_cast<size_t>(patches.is_wide ? 0 : patches.geometry.channels)),
+        panel_tasks_(patches.is_wide ? patches.panels.count : 1) {
+    const int64_t groups = patches.groups.count;
+    const int64_t most_groups = patches.is_wide ? most_wide_groups : 4;
+    group_tasks_ = ceil_div(groups, most_groups);
+    // Few tasks must come out even among the threads.
+    const int64_t threads = available_threads();
+    while (group_tasks_ < groups && group_tasks_ * panel_tasks_ < 8 * threads &&
+           group_tasks_ * panel_tasks_ % threads != 0)
+      ++group_tasks_;
+    tasks_ = group_tasks_ * panel_tasks_;
+
+    const int64_t width = patches.panels.width;
+    epilogue_.prepare(patches.is_wide ? width : patches.outputs);
+    sums_size_ = most_groups * plane_count * product_rows * width;
+    const int64_t staged = patches.is_wide ? plane_side * patches.block_depth * width
+                                           : most_groups * patches.group_size();
+    scratch_bytes_ = std::max(static_cast<size_t>(sums_size_ + staged) * sizeof(float),
+                              epilogue_.scratch_bytes());
+  }
+
+  void run(int64_t task, std::byte* const* operands, std::byte* scratch) const override {
+    const RowTiles& groups = patches_.groups;
+    const int64_t share = task / panel_tasks_;
+    Task work{.operands = operands,
+              .first_group = groups.count * share / group_tasks_,
+              .end_group = groups.count * (share + 1) / group_tasks_,
+              .sums = as_floats(scratch),
+              .staged = as_floats(scratch) + sums_size_};
+    int64_t first_panel = 0;
+    int64_t end_panel = patches_.panels.count;
+    if (patches_.is_wide) {
+      work.input = as_floats(operands[0]) + work.first_group * patches_.group_size();
+      first_panel = task % panel_tasks_;
+      end_panel = first_panel + 1;
+    } else {
+      work.input = work.staged;
+      for (int64_t group = work.first_group; group < work.end_group; ++group) {
+        transform_patches(patches_, as_floats(operands[0]), zeros_.data(), group, 0,
+                          groups.rows(group),
+                          work.staged + (group - work.first_group) * patches_.group_size());
+      }
+    }
+    for (int64_t panel = first_panel; panel < end_panel; ++panel) {
+      for (int64_t block = 0; block < patches_.depth_blocks; ++block) multiply(work, panel, block);
+      store(work, panel);
+    }
+    finish(work, scratch, first_panel * patches_.panels.width,
+           std::min(end_panel * patches_.panels.width, patches_.outputs));
+  }
+
+  std::string describe() const override {
+    return fmt::format("Winograd product {}x{}x{} {} times, {} weights", patches_.count,
+                       patches_.geometry.channels, patches_.outputs, plane_count,
+                       patches_.is_wide ? "plain" : "transformed");
+  }
+
+ private:
+  struct Task {
+    std::byte* const* operands;
+    int64_t first_group;
+    int64_t end_group;
+    float* sums;    ///< of one panel: [groups][planes][the group's rows][width]
+    float* staged;  ///< whichever operand the task transforms
+    const float* input = nullptr;
+  };
+
+  float* sums_of(const Task& task, int64_t group) const {
+    return task.sums +
+           (group - task.first_group) * plane_count * product_rows * patches_.panels.width;
+  }
+  int64_t columns_of(int64_t panel) const {
+    return std::min(patches_.panels.width, patches_.outputs - panel * patches_.panels.width);
+  }
+
+  /// One block of the depth, in every plane.
+  void multiply(const Task& task, int64_t panel, int64_t block) const {
+    const int64_t width = patches_.panels.width;
+    const int64_t depth = patches_.depth_of(block);
+    const int64_t vectors = ceil_div(columns_of(panel), patches_.lanes);
+    const int64_t per_channel = (patches_.is_wide ? 9 : plane_count) * width;
+    const float* const weights =
+        as_floats(task.operands[1]) +
+        (panel * patches_.geometry.channels + block * patches_.block_depth) * per_channel;
+    const int64_t groups = task.end_group - task.first_group;
+
+    std::array<const std::byte*, product_rows> rows;
+    kernels::ProductTile tile{.a = rows.data(),
+                              .segments = 1,
+                              .length = depth,
+                              .b = {nullptr, width},
+                              .columns = vectors * patches_.lanes,
+                              .repeats = plane_side,
+                              .a_step = patches_.plane_size(),
+                              .b_step = depth * width,
+                              .ends = {}};
+    // The weights that come next follow in memory.
+    tile.prefetch = reinterpret_cast<const std::byte*>(
+        weights + (patches_.is_wide ? depth * per_channel : plane_side * tile.b_step));
+    tile.prefetch_step = ceil_div(per_channel * int64_t{sizeof(float)}, plane_count * groups);
+    for (int plane = 0; plane < plane_count; plane += plane_side) {
+      if (patches_.is_wide)
+        transforms_.transform_weights(weights, depth, width, plane / plane_side,
+                                      {task.staged, tile.b_step});
+      tile.b.data = reinterpret_cast<const std::byte*>(
+          patches_.is_wide ? task.staged : weights + plane * tile.b_step);
+      for (int64_t group = task.first_group; group < task.end_group; ++group) {
+        const int64_t height = patches_.groups.rows(group);
+        const float* const input = task.input + (group - task.first_group) * patches_.group_size() +
+                                   (block * plane_count + plane) * patches_.plane_size();
+        for (int row = 0; row < product_rows; ++row)
+          rows[row] = reinterpret_cast<const std::byte*>(input + row * patches_.block_depth);
+        tile.ends.result =
+            reinterpret_cast<std::byte*>(sums_of(task, group) + plane * height * width);
+        tile.ends.result_stride = width;
+        tile.ends.start = {block > 0 ? tile.ends.result : nullptr, width};
+        products_.kernels[height - 1][vectors - 1](tile);
+        tile.prefetch += tile.prefetch_step * depth * plane_side;
+      }
+    }
+  }
+
+  void store(const Task& task, int64_t panel) const {
+    const int64_t width = patches_.panels.width;
+    const int64_t height = patches_.geometry.axes[1].output;
+    const int64_t line = patches_.geometry.axes[2].output;
+    PatchCursor at(patches_, patches_.groups.first_row(task.first_group));
+    for (int64_t group = task.first_group; group < task.end_group; ++group) {
+      const int64_t rows = patches_.groups.rows(group);
+      for (int64_t row = 0; row < rows; ++row, at.advance(patches_)) {
+        const int64_t pixel = (at.image * height + at.y) * line + at.x;
+        transforms_.transform_sums(
+            {sums_of(task, group) + row * width, rows * width}, columns_of(panel),
+            std::min<int64_t>(patch_side, height - at.y),
+            std::min<int64_t>(patch_side, line - at.x), line,
+            epilogue_.ends(task.operands, pixel * patches_.outputs + panel * width, panel * width,
+                           patches_.outputs));
+      }
+    }
+  }
+
+  /// The rest of the epilogue, over each line of each run of patches that lie side by side.
+  void finish(const Task& task, std::byte* scratch, int64_t channel, int64_t channel_end) const {
+    const int64_t height = patches_.geometry.axes[1].output;
+    const int64_t line = patches_.geometry.axes[2].output;
+    const int64_t end = patches_.groups.first_row(task.end_group);
+    for (int64_t patch = patches_.groups.first_row(task.first_group); patch < end;) {
+      const PatchCursor at(patches_, patch);
+      const int64_t run = std::min(end - patch, patches_.across - at.x / patch_side);
+      for (int64_t y = at.y; y < std::min(at.y + patch_side, height); ++y) {
+        const int64_t start = (at.image * height + y) * line;
+        epilogue_.finish(task.operands, scratch, start + at.x,
+                         start + std::min(at.x + run * patch_side, line), channel, channel_end);
+      }
+      patch += run;
+    }
+  }
+
+  Patches patches_;
+  Epilogue epilogue_;
+  const kernels::ProductKernels& products_ = kernels::product_kernels(float32);
+  const kernels::WinogradKernels& transforms_ = kernels::winograd_kernels();
+  std::vector<float> zeros_;
+  int64_t panel_tasks_;
+  int64_t group_tasks_ = 1;
+  int64_t sums_size_ = 0;
+};
+
+Region transformed_input(Schedule& schedule, const Patches& patches, const Region& input) {
+  const Region result =
+      schedule.temporary(dense_layout(float32, {patches.groups.count, patches.group_size()}));
+  const Shares shares(patches.groups.count * product_rows,
+                      static_cast<double>(40 * ceil_div(patches.geometry.channels, patches.lanes)));
+  const auto task = [=, zeros = std::vector<float>(static_cast<size_t>(patches.geometry.channels))](
+                        int64_t index, std::byte* const* operands, std::byte*) {
+    for (int64_t group = shares.first(index) / product_rows;
+         group * product_rows < shares.end(index); ++group) {
+      const int64_t first = group * product_rows;
+      transform_patches(patches, as_floats(operands[0]), zeros.data(), group,
+                        std::max<int64_t>(shares.first(index) - first, 0),
+                        std::min(shares.end(index) - first, patches.groups.rows(group)),
+                        as_floats(operands[1]) + group * patches.group_size());
+    }
+  };
+  schedule.add(make_kernel("Winograd transform", shares.tasks, 0, task), std::array{input, result});
+  return result;
+}
+
+/// From [channels, taps..., outputs], for each panel and each block [planes][depth][width].
+Region transformed_weights(Schedule& schedule, const Patches& patches, const Region& taps) {
+  const int64_t width = patches.panels.width;
+  const int64_t channels = patches.geometry.channels;
+  const auto task = [=](int64_t panel, std::byte* const* operands, std::byte*) {
+    for (int64_t block = 0; block < patches.depth_blocks; ++block) {
+      const int64_t first = (panel * channels + block * patches.block_depth) * width;
+      const int64_t depth = patches.depth_of(block);
+      for (int row = 0; row < plane_side; ++row) {
+        kernels::winograd_kernels().transform_weights(
+            as_floats(operands[0]) + first * 9, depth, width, row,
+            {as_floats(operands[1]) + first * plane_count + depth * width * row * plane_side,
+             depth * width});
+      }
+    }
+  };
+  return schedule.pack(taps, {patches.panels.count, channels * plane_count, width},
+                       [&](Schedule& into, const Region& from, const Region& to) {
+                         into.add(make_kernel("Winograd transform", patches.panels.count, 0, task),
+                                  std::array{pack_panels(into, from, 0), to});
+                       });
+}
+
+bool is_three_by_three(const WindowGeometry& geometry) {
+  const auto is_plain = [](const WindowAxis& axis, int64_t size) {
+    return axis.size == size && axis.stride == 1 && axis.dilation == 1;
+  };
+  const auto& [z, y, x] = geometry.axes;
+  return is_plain(z, 1) && z.input == 1 && z.output == 1 && is_plain(y, 3) && is_plain(x, 3);
+}
+
+}  // namespace
+
+bool lower_as_winograd(Schedule& schedule, const ir::Conv& op, Regions inputs,
+                       const Region& output) {
+  const WindowGeometry geometry(op.window, inputs[0].shape, output.shape);
+  if (output.dtype != float32 || op.groups != 1 || geometry.channels == 0 ||
+      !is_three_by_three(geometry))
+    return false;
+  const Patches patches(geometry, output.shape[1]);
+  const double direct_cycles = 4.5 * static_cast<double>(geometry.pixels() * geometry.channels) *
+                               static_cast<double>(ceil_div(patches.outputs, patches.lanes));
+  // Direct sums lose fewer digits, so they win a near tie.
+  if (patches.cycles(WinogradKernel::most_wide_groups * product_rows) > 0.85 * direct_cycles)
+    return false;
+
+  Ints order = row_major_order(inputs[1].rank());
+  std::rotate(order.begin(), order.begin() + 1, order.end());
+  const Region taps = inputs[1].view(ir::Permute{order});
+  std::vector<Region> operands =
+      patches.is_wide ? std::vector{transformed_input(schedule, patches, inputs[0]),
+                                    pack_panels(schedule, taps, 0)}
+                      : std::vector{inputs[0], transformed_weights(schedule, patches, taps)};
+  Epilogue epilogue(schedule, op, inputs.subspan(2), output, channels_last_order(output.rank()),
+                    operands);
+  schedule.add(std::make_shared<WinogradKernel>(patches, std::move(epilogue)), operands);
+  return true;
+}
+
+}  // namespace plait::cpu
