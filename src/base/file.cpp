@@ -3,10 +3,13 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <atomic>
 #include <cctype>
 #include <cerrno>
 #include <system_error>
+
+#include "base/thread_pool.h"
 
 namespace plait {
 namespace {
@@ -43,6 +46,14 @@ InputFile::InputFile(const fs::path& path)
 }
 
 void InputFile::read(int64_t offset, int64_t count, void* destination) const {
+  // Most of the time goes to the system supplying fresh pages, which threads can share.
+  constexpr int64_t part = int64_t{4} << 20;
+  if (count > part) {
+    return parallel_for(ceil_div(count, part), [&](int64_t index) {
+      const int64_t first = index * part;
+      read(offset + first, std::min(part, count - first), static_cast<char*>(destination) + first);
+    });
+  }
   for (int64_t done = 0; done < count;) {
     const ssize_t got = pread(fileno(file_.get()), static_cast<char*>(destination) + done,
                               static_cast<size_t>(count - done), offset + done);

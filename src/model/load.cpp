@@ -5,6 +5,7 @@
 
 #include "backend/dispatch.h"
 #include "base/file.h"
+#include "base/thread_pool.h"
 #include "model/forms.h"
 #include "model/signature.h"
 #include "model/state.h"
@@ -44,9 +45,10 @@ Model cut_model(const std::shared_ptr<const onnx::Source>& source, const onnx::E
 }
 
 std::shared_ptr<const onnx::Source> read_source(std::string_view bytes,
-                                                const std::filesystem::path* file) {
+                                                const std::filesystem::path* file,
+                                                const Array* own_bytes) {
   const std::shared_ptr<onnx::Source> source = onnx::parse_source(bytes);
-  onnx::load_tensors(source->proto, file);
+  onnx::load_tensors(source->proto, file, own_bytes);
   return source;
 }
 
@@ -83,17 +85,22 @@ Model import_model(std::shared_ptr<const onnx::Source> source, onnx::Edits edits
 
 Model load_model(const std::filesystem::path& path, const ModelOptions& options) {
   require_usable(options);
+  const ThreadLimit limit(options.threads);
   return naming_file(path, [&] {
-    const auto source = read_source(bytes_of(read_file(path)), &path);
+    const auto source = [&] {
+      const Array bytes = read_file(path);
+      return read_source(bytes_of(bytes), &path, &bytes);
+    }();
     return cut_model(source, {}, options);
   });
 }
 
 Model load_model(std::span<const std::byte> bytes, const ModelOptions& options) {
   require_usable(options);
+  const ThreadLimit limit(options.threads);
   return cut_model(
-      read_source({reinterpret_cast<const char*>(bytes.data()), bytes.size()}, nullptr), {},
-      options);
+      read_source({reinterpret_cast<const char*>(bytes.data()), bytes.size()}, nullptr, nullptr),
+      {}, options);
 }
 
 std::vector<std::string> Model::values() const {

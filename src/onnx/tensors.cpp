@@ -8,6 +8,7 @@
 
 #include "base/file.h"
 #include "base/storage_types.h"
+#include "base/thread_pool.h"
 
 namespace plait::onnx {
 namespace {
@@ -109,9 +110,34 @@ Array read_internal(const TensorProto& proto, const Layout& type) {
   return array;
 }
 
-Tensor read_dense(const TensorProto& proto, const fs::path* model_file) {
+/// Raw data of this size follows a length of three bytes or more, over which it can slide.
+constexpr size_t fewest_bytes_kept = size_t{1} << 14;
+
+bool can_stay(const TensorProto& proto) {
+  const auto is = [&](DType dtype) { return proto.data_type == code_of(dtype); };
+  return proto.raw_data && proto.raw_data->size() >= fewest_bytes_kept && !proto.is_external &&
+         (is(float32) || is(float16) || is(bfloat16) || is(int8) || is(uint8));
+}
+
+/// The raw data where it lies in the file's bytes, moved back to a multiple of four.
+Array kept_in_place(const TensorProto& proto, const Layout& type, const Array& file) {
+  const std::string_view data = *proto.raw_data;
+  require_bytes(byte_count(type.dtype, type.shape), std::ssize(data), type);
+  const int64_t offset = reinterpret_cast<const std::byte*>(data.data()) - file.data;
+  Array array;
+  static_cast<Layout&>(array) = dense_layout(type.dtype, type.shape);
+  array.data = file.data + offset / 4 * 4;
+  if (offset % 4 != 0) std::memmove(array.data, data.data(), data.size());
+  array.storage = foreign_storage([keep_alive = file.storage] {});
+  array.storage->start = array.data;
+  array.storage->bytes = std::ssize(data);
+  return array;
+}
+
+Tensor read_dense(const TensorProto& proto, const fs::path* model_file, const Array* kept) {
   const Layout type{dtype_from_code(proto.data_type), proto.dims, {}};
   detail::require_valid("its shape", type.shape);
+  if (kept != nullptr && can_stay(proto)) return Tensor(kept_in_place(proto, type, *kept));
   if (type.dtype == string)
     return reshape(
         asarray(std::vector<std::string>(proto.string_data.begin(), proto.string_data.end())),
@@ -131,11 +157,11 @@ Tensor read_dense(const TensorProto& proto, const fs::path* model_file) {
   return Tensor(is_packed ? unpacked_bits(array, type) : array);
 }
 
-void load_tensor(TensorProto& proto, const fs::path* model_file) {
+void load_tensor(TensorProto& proto, const fs::path* model_file, const Array* kept) {
   try {
-    Tensor value = read_dense(proto, model_file);
+    Tensor value = read_dense(proto, model_file, kept);
     if (proto.indices) {
-      const Tensor places = read_dense(*proto.indices, model_file);
+      const Tensor places = read_dense(*proto.indices, model_file, nullptr);
       const Tensor dense = zeros(proto.dense_dims, value.dtype());
       const std::vector<Tensor> lists =
           places.ndim() == 2 ? unstack(places, 1) : std::vector{places};
@@ -152,18 +178,20 @@ void load_tensor(TensorProto& proto, const fs::path* model_file) {
   }
 }
 
-void load_graph_tensors(GraphProto& graph, const fs::path* model_file);
+using TensorList = std::vector<TensorProto*>;
 
-void load_attribute_tensors(std::vector<AttributeProto>& attributes, const fs::path* model_file) {
+void list_tensors(GraphProto& graph, TensorList& list);
+
+void list_tensors(std::vector<AttributeProto>& attributes, TensorList& list) {
   for (AttributeProto& attribute : attributes) {
-    if (attribute.t) load_tensor(*attribute.t, model_file);
-    if (attribute.g) load_graph_tensors(*attribute.g, model_file);
+    if (attribute.t) list.push_back(&*attribute.t);
+    if (attribute.g) list_tensors(*attribute.g, list);
   }
 }
 
-void load_graph_tensors(GraphProto& graph, const fs::path* model_file) {
-  for (TensorProto& tensor : graph.initializers) load_tensor(tensor, model_file);
-  for (NodeProto& node : graph.nodes) load_attribute_tensors(node.attributes, model_file);
+void list_tensors(GraphProto& graph, TensorList& list) {
+  for (TensorProto& tensor : graph.initializers) list.push_back(&tensor);
+  for (NodeProto& node : graph.nodes) list_tensors(node.attributes, list);
 }
 
 }  // namespace
@@ -188,11 +216,35 @@ Array raw_data_of(const Tensor& x) {
   return packed;
 }
 
-void load_tensors(ModelProto& model, const fs::path* model_file) {
-  load_graph_tensors(model.graph, model_file);
+void load_tensors(ModelProto& model, const fs::path* model_file, const Array* own_bytes) {
+  TensorList list;
+  list_tensors(model.graph, list);
   for (auto& [name, function] : model.functions) {
-    load_graph_tensors(function.body, model_file);
-    load_attribute_tensors(function.defaults, model_file);
+    list_tensors(function.body, list);
+    list_tensors(function.defaults, list);
+  }
+  // Any tensor that stays keeps the whole file in memory, so they must be most of it.
+  int64_t staying = 0;
+  for (const TensorProto* proto : list)
+    staying += can_stay(*proto) ? std::ssize(*proto->raw_data) : 0;
+  if (own_bytes != nullptr && staying < own_bytes->shape[0] / 4 * 3) own_bytes = nullptr;
+
+  const auto large = std::ranges::stable_partition(list, [](const TensorProto* proto) {
+    return proto->indices || !(proto->is_external || can_stay(*proto));
+  });
+  for (TensorProto* proto : std::span(list.begin(), large.begin()))
+    load_tensor(*proto, model_file, nullptr);
+  // The error is the first tensor's, whichever thread meets one first.
+  std::vector<std::exception_ptr> errors(large.size());
+  parallel_for(std::ssize(large), [&](int64_t index) {
+    try {
+      load_tensor(*large[index], model_file, own_bytes);
+    } catch (const Error&) {
+      errors[index] = std::current_exception();
+    }
+  });
+  for (const std::exception_ptr& error : errors) {
+    if (error) std::rethrow_exception(error);
   }
 }
 

@@ -276,7 +276,7 @@ def test_skipping_rows_changes_no_output():
         lengths = dice.random.integers(0, shape[1] + 1, (shape[0], 1))
         right = np.arange(shape[1]) < lengths
         for mask in (right, right[:, ::-1], dice.random.random(shape) < 0.3):
-            x, mask = dice.normal(*shape, 24), mask.astype(np.int64)  # noqa: PLW2901
+            x, mask = dice.normal(*shape, 24), mask.astype(np.int64)
             # What a run leaves in the skipped rows must not reach the next one's results.
             model(np.full_like(x, np.nan), np.ones_like(mask))
             expected = encoder(plait.asarray(x), plait.asarray(mask))

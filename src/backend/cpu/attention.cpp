@@ -100,12 +100,16 @@ class AttentionKernel final : public Kernel {
   void divide_into_tasks() {
     // Each task packs the keys again, so it needs many queries.
     constexpr int64_t fewest_queries = 64;
+    constexpr double longest_task = 400'000;
     const double time =
         static_cast<double>((queries_ + 8) * (keys_ + 8) * (depth_ + columns_ + 32)) / 100;
     const int64_t wanted = task_count(time * static_cast<double>(head_count_));
     heads_per_task_ = std::max<int64_t>(head_count_ / wanted, 1);
+    const auto for_steps = static_cast<int64_t>(time / longest_task) + 1;
+    const int64_t for_threads =
+        ceil_div(std::min<int64_t>(wanted, 3 * int64_t{available_threads()}), head_count_);
     shares_ =
-        std::min(ceil_div(wanted, head_count_), std::max<int64_t>(queries_ / fewest_queries, 1));
+        std::min(std::max(for_steps, for_threads), std::max<int64_t>(queries_ / fewest_queries, 1));
     tasks_ = ceil_div(head_count_, heads_per_task_) * shares_;
   }
 
@@ -155,9 +159,9 @@ class AttentionKernel final : public Kernel {
     const bool in_place = queries_ <= 4 * int64_t{kernels::product_rows} && head.only_run &&
                           own_values.column_stride == float_bytes &&
                           columns_ % products_.lanes == 0;
-    head.value_panels = in_place ? PanelledMatrix{from_element(own_values, *head.only_run, 0),
-                                                  value_width_ * float_bytes, value_width_}
-                                 : pack_values(head, scratch + packed_keys_bytes_);
+    head.value_panels = {in_place ? from_element(own_values, *head.only_run, 0)
+                                  : gather_values(head, scratch + packed_keys_bytes_),
+                         value_width_ * float_bytes, value_width_};
   }
 
   // Stale bits in a panel's spare lanes might be denormals, which are slow.
@@ -177,18 +181,15 @@ class AttentionKernel final : public Kernel {
     return {dense_matrix(to, key_width_), panel_bytes, key_width_};
   }
 
-  PanelledMatrix pack_values(const Head& head, std::byte* to) const {
-    const int64_t panel_bytes = head.key_count * value_width_ * float_bytes;
+  Matrix gather_values(const Head& head, std::byte* to) const {
+    const Matrix gathered = dense_matrix(to, round_up(columns_, products_.lanes));
     if (columns_ % products_.lanes != 0)
-      std::memset(to + columns_ / value_width_ * panel_bytes, 0, static_cast<size_t>(panel_bytes));
+      std::memset(to, 0, static_cast<size_t>(head.key_count * gathered.row_stride));
     for_each_key_run(head, [&](Span run, int64_t place) {
-      for (int64_t column = 0; column < columns_; column += value_width_) {
-        const Matrix panel = dense_matrix(to + column / value_width_ * panel_bytes, value_width_);
-        copy(from_element(panel, place, 0), from_element(head.matrices[values], run.first, column),
-             run.size(), std::min(value_width_, columns_ - column));
-      }
+      copy(from_element(gathered, place, 0), from_element(head.matrices[values], run.first, 0),
+           run.size(), columns_);
     });
-    return {dense_matrix(to, value_width_), panel_bytes, value_width_};
+    return gathered;
   }
 
   void multiply(Matrix to, Matrix a, const PanelledMatrix& b, int64_t rows, int64_t depth,

@@ -125,6 +125,7 @@ class WinogradKernel final : public Kernel {
       : patches_(patches),
         epilogue_(std::move(epilogue)),
         zeros_(static_cast<size_t>(patches.is_wide ? 0 : patches.geometry.channels)),
+        weights_stay_cached_(patches.geometry.channels * patches.outputs <= int64_t{32} * 64),
         panel_tasks_(patches.is_wide ? patches.panels.count : 1) {
     const int64_t groups = patches.groups.count;
     const int64_t most_groups = patches.is_wide ? most_wide_groups : 4;
@@ -240,10 +241,36 @@ class WinogradKernel final : public Kernel {
             reinterpret_cast<std::byte*>(sums_of(task, group) + plane * height * width);
         tile.ends.result_stride = width;
         tile.ends.start = {block > 0 ? tile.ends.result : nullptr, width};
+        if (weights_stay_cached_) prefetch_pixels(task, group, panel, plane / plane_side, tile);
         products_.kernels[height - 1][vectors - 1](tile);
         tile.prefetch += tile.prefetch_step * depth * plane_side;
       }
     }
+  }
+
+  /// The transforms are too quick to hide memory's delay. So each of a group's first products
+  /// fetches one line, of the next task's input or of this one's result.
+  void prefetch_pixels(const Task& task, int64_t group, int64_t panel, int64_t plane_row,
+                       kernels::ProductTile& tile) const {
+    const WindowGeometry& geometry = patches_.geometry;
+    const int64_t turn = panel * plane_side + plane_row;
+    tile.prefetch_step = 0;
+    if (turn >= 2 * int64_t{patch_side}) return;
+    const bool is_input = turn < patch_side;
+    const int64_t ahead = is_input ? task.end_group - task.first_group : 0;
+    const PatchCursor at(patches_, patches_.groups.first_row(group + ahead));
+    const int64_t channels = is_input ? geometry.channels : patches_.outputs;
+    if (is_input) {
+      // The first two lines were read for the patches above.
+      tile.prefetch = task.operands[0] + geometry.origin({at.image, 0, at.y + 2 + turn}, at.x + 2) *
+                                             int64_t{sizeof(float)};
+    } else {
+      const int64_t line = at.image * geometry.axes[1].output + at.y + turn - patch_side;
+      const int64_t pixel = line * geometry.axes[2].output + at.x;
+      tile.prefetch = epilogue_.ends(task.operands, pixel * channels, 0, channels).result;
+    }
+    tile.prefetch_step = ceil_div(channels * product_rows * patch_side * int64_t{sizeof(float)},
+                                  tile.length * tile.repeats);
   }
 
   void store(const Task& task, int64_t panel) const {
@@ -287,6 +314,7 @@ class WinogradKernel final : public Kernel {
   const kernels::ProductKernels& products_ = kernels::product_kernels(float32);
   const kernels::WinogradKernels& transforms_ = kernels::winograd_kernels();
   std::vector<float> zeros_;
+  bool weights_stay_cached_;
   int64_t panel_tasks_;
   int64_t group_tasks_ = 1;
   int64_t sums_size_ = 0;

@@ -1,4 +1,5 @@
 #include <plait/creation.h>
+#include <plait/linalg.h>
 #include <plait/operators.h>
 #include <plait/reduction.h>
 
@@ -82,8 +83,9 @@ bool is_finite(const Tensor& x) { return all(abs(x) < highest_value(float32)).it
 Tensor channel_gains(const ir::Graph& graph, const ir::Node& node) {
   const Tensor weights(graph.values[node.inputs[1]].constant);
   if (!weights.defined() || weights.size() == 0) return asarray(1.0F);
-  if (!std::holds_alternative<ir::Conv>(node.op)) return max(sum(abs(weights), -2));
-  return sum(reshape(abs(weights), {weights.shape(0), -1}), 1);
+  if (!std::holds_alternative<ir::Conv>(node.op))
+    return max(linalg::vector_norm(weights, -2, false, 1));
+  return linalg::vector_norm(reshape(weights, {weights.shape(0), -1}), 1, false, 1);
 }
 
 /// Whether the affine ops after the product involve a shift that dwarfs both the weights' gain and
