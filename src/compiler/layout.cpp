@@ -6,6 +6,9 @@
 namespace plait::compiler {
 namespace {
 
+/// Vectors run along the last axis, so three colour channels make a poor one.
+constexpr int64_t shortest_last_axis = 8;
+
 bool has_window(const ir::Op& op) {
   return std::holds_alternative<ir::Conv>(op) || std::holds_alternative<ir::ConvPair>(op) ||
          std::holds_alternative<ir::Pool>(op);
@@ -18,6 +21,10 @@ std::optional<Ints> wanted_order(const ir::Graph& graph, const ir::Uses& uses, i
   for (const int position : uses.readers[value]) {
     if (position == uses.end) return row_major_order(rank);
     const ir::Node& reader = graph.nodes[position];
+    const bool is_joined = std::holds_alternative<ir::Concat>(reader.op);
+    if (is_joined && follow) {
+      if (const auto order = wanted_order(graph, uses, reader.outputs[0], false)) return order;
+    }
     if (reader.inputs[0] != value) continue;
     if (has_window(reader.op)) return channels_last_order(rank);
     if (std::holds_alternative<ir::MatMul>(reader.op) ||
@@ -56,6 +63,21 @@ std::optional<Ints> inherited_order(const Shape& shape, cpu::Regions inputs) {
 
 }  // namespace
 
+Layout choose_reshaped_layout(const ir::Graph& graph, const ir::Uses& uses, ir::ValueId output,
+                              const Shape& shape, const Layout& input) {
+  if (const std::optional<Ints> order = wanted_order(graph, uses, output);
+      order && !is_empty(input)) {
+    Layout layout = dense_layout(input.dtype, shape, *order);
+    Layout as_input = layout;
+    int64_t offset = 0;
+    const bool can_view = ir::take_view(ir::Reshape{input.shape}, as_input, offset);
+    for (size_t axis = 0; can_view && axis < input.rank(); ++axis) {
+      if (as_input.strides[axis] == 1 && input.shape[axis] >= shortest_last_axis) return layout;
+    }
+  }
+  return dense_layout(input.dtype, shape);
+}
+
 Ints choose_order(const ir::Graph& graph, const ir::Uses& uses, const ir::Node& node,
                   ir::ValueId output, const Shape& shape, cpu::Regions inputs) {
   Ints row_major = row_major_order(shape.size());
@@ -68,8 +90,6 @@ Ints choose_order(const ir::Graph& graph, const ir::Uses& uses, const ir::Node& 
     return order && batched && order->back() == row_major.back() ? *order : row_major;
   }
   if (!order) order = inherited_order(shape, inputs);
-  // Vectors run along the last axis, so three colour channels make a poor one.
-  constexpr int64_t shortest_last_axis = 8;
   return order && shape[order->back()] >= shortest_last_axis ? *order : row_major;
 }
 

@@ -13,4 +13,8 @@ namespace plait::compiler {
 Ints choose_order(const ir::Graph& graph, const ir::Uses& uses, const ir::Node& node,
                   ir::ValueId output, const Shape& shape, cpu::Regions inputs);
 
+/// For the result of a reshape that must copy. It can be viewed in the input's shape.
+Layout choose_reshaped_layout(const ir::Graph& graph, const ir::Uses& uses, ir::ValueId output,
+                              const Shape& shape, const Layout& input);
+
 }  // namespace plait::compiler

@@ -78,9 +78,11 @@ class Planner {
     if (ir::is_view(op)) {
       Region view = inputs[0];
       if (!ir::take_view(op, view, view.offset)) {
-        view = schedule_.temporary(dense_layout(view.dtype, view.shape));
-        copy(inputs[0], view);
-        ir::take_view(op, view, view.offset);
+        const Shape& shape = std::get<ir::Reshape>(op).shape;
+        view = schedule_.temporary(
+            uses_ != nullptr ? choose_reshaped_layout(graph_, *uses_, node.outputs[0], shape, view)
+                             : dense_layout(view.dtype, shape));
+        copy(inputs[0], view.view(ir::Reshape{inputs[0].shape}));
       }
       regions_[node.outputs[0]] = view;
       return;

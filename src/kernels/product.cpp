@@ -23,7 +23,9 @@ void multiply(const ProductTile& job) {
   const std::byte* prefetch = job.prefetch;
   for (int64_t repeat = 0; repeat < job.repeats; ++repeat) {
     RegisterTile<T, RowCount, Vectors> tile(job.columns);
-    tile.start(job.ends, repeat * RowCount, 0);
+    const int64_t row = job.repeats_across ? 0 : repeat * RowCount;
+    const int64_t column = job.repeats_across ? repeat * job.columns : 0;
+    tile.start(job.ends, row, column);
     const T* b = elements<T>(job.b.data) + repeat * job.b_step;
     for (int64_t segment = 0; segment < job.segments; ++segment) {
       const T* a[RowCount];
@@ -39,8 +41,8 @@ void multiply(const ProductTile& job) {
         }
       }
     }
-    tile.adjust(job.ends, repeat * RowCount, 0);
-    tile.store(job.ends, repeat * RowCount, 0);
+    tile.adjust(job.ends, row, column);
+    tile.store(job.ends, row, column);
   }
 }
 

@@ -49,6 +49,8 @@ struct ProductTile {
   int64_t repeats = 1;
   int64_t a_step = 0;
   int64_t b_step = 0;
+  /// The tiles lie side by side instead, as a convolution's groups do.
+  bool repeats_across = false;
   /// Weights that will be needed soon. Each step of the sum fetches one line, `prefetch_step`
   /// bytes on.
   const std::byte* prefetch = nullptr;

@@ -37,6 +37,10 @@ TiledProduct conv_product(Schedule& schedule, const ir::Conv& op, Regions inputs
     return axis.size == 1 && axis.stride == 1 && axis.input == axis.output;
   });
   if (!is_matrix && product.depth > 0) product.window = geometry;
+  if (product.window && op.groups > 1 && product.depth <= cached_depth && weights.shape[1] == 1) {
+    product.groups = op.groups;
+    product.batches.clear();
+  }
 
   operands = {inputs[0], weights};
   Epilogue epilogue(schedule, op, inputs.subspan(2), output, channels_last_order(output.rank()),

@@ -10,8 +10,6 @@ namespace {
 using kernels::product_rows;
 using kernels::ProductTile;
 
-/// How much of a panel's depth the rows of a task use before moving on, so that it stays in cache.
-constexpr int64_t block_depth = 768;
 /// Up to this many rows, packing a B that will not be used again costs more than it saves.
 constexpr int64_t most_rows_unpacked = 4 * int64_t{product_rows};
 constexpr int64_t line_bytes = 64;
@@ -36,10 +34,11 @@ TiledProduct::TiledProduct(Product product, Epilogue epilogue)
       copy_(kernels::move_kernels(width_).copy),
       panels_(product_.dtype, product_.columns) {
   const int64_t depth = product_.depth;
-  depth_step_ = depth == 0 ? 1 : ceil_div(depth, ceil_div(depth, block_depth));
+  if (product_.groups > 1) panels_.count = product_.groups;
+  depth_step_ = depth == 0 ? 1 : ceil_div(depth, ceil_div(depth, cached_depth));
   if (product_.window) {
     tap_depth_ = depth / product_.window->taps();
-    window_.emplace(*product_.window, product_.dtype, tap_depth_, block_depth);
+    window_.emplace(*product_.window, product_.dtype, tap_depth_, cached_depth);
     depth_step_ = window_->taps_per_block() * tap_depth_;
   }
   const int64_t packed = product_.b_strides ? depth_step_ * panels_.width : 0;
@@ -73,21 +72,30 @@ void TiledProduct::run(std::byte* const* operands, std::byte* scratch, const Pro
   if (row_tiles == 0) return;
   rows = hull;
 
-  for (int64_t panel = panels.first; panel < panels.end; ++panel) {
+  const bool is_grouped = product_.groups > 1;
+  const int64_t together = is_grouped ? panels.size() : 1;
+  const int64_t panel_columns = is_grouped ? product_.columns : panels_.width;
+  for (int64_t panel = panels.first; panel < panels.end; panel += together) {
     int64_t k = 0;
     do {
       const Block block{operands, scratch, batch,
                         panel,    k,       std::min(depth_step_, product_.depth - k)};
       ProductTile tile;
-      tile.columns = std::min(panels_.width, product_.columns - panel * panels_.width);
+      tile.columns = is_grouped ? product_.columns
+                                : std::min(panels_.width, product_.columns - panel * panels_.width);
       fetch_panel(block, tile, row_tiles);
-      for_each_run([&](Span run) { run_tiles(block, tile, run); });
+      if (is_grouped) {
+        run_groups(block, tile, rows, together);
+      } else {
+        for_each_run([&](Span run) { run_tiles(block, tile, run); });
+      }
     } while ((k += depth_step_) < product_.depth);
   }
   for_each_run([&](Span run) {
-    epilogue_.finish(operands, scratch, batch.rows + run.first, batch.rows + run.end,
-                     batch.channels + panels.first * panels_.width,
-                     batch.channels + std::min(panels.end * panels_.width, product_.columns));
+    epilogue_.finish(
+        operands, scratch, batch.rows + run.first, batch.rows + run.end,
+        batch.channels + panels.first * panel_columns,
+        batch.channels + std::min(panels.end * panel_columns, product_.groups * product_.columns));
   });
 }
 
@@ -152,6 +160,29 @@ void TiledProduct::run_tiles(const Block& block, ProductTile& tile, Span rows) c
     }
     kernels_->kernels[height - 1][vectors - 1](tile);
     tile.prefetch += tile.prefetch_step * depth * tile.repeats;
+  }
+}
+
+/// Finding a window's pointers takes longer than a narrow group's product, so the groups share
+/// them.
+void TiledProduct::run_groups(const Block& block, ProductTile& tile, Span rows,
+                              int64_t groups) const {
+  const auto& [operands, scratch, batch, first, k, depth] = block;
+  const int64_t column = first * product_.columns;
+  const int64_t vectors = ceil_div(tile.columns, kernels_->lanes);
+  const RowTiles tiles(rows.size());
+  tile.repeats_across = true;
+  tile.b_step = product_.depth * panels_.width;
+  tile.prefetch_step = 0;
+  for (int64_t index = 0; index < tiles.count; ++index) {
+    const int64_t row = rows.first + tiles.first_row(index);
+    window_->point(tile, reinterpret_cast<const std::byte**>(scratch),
+                   operands[0] + first * tap_depth_ * width_, row, tiles.rows(index), 0);
+    tile.repeats = groups;
+    tile.a_step = tap_depth_;
+    tile.ends = epilogue_.ends(operands, row * product_.result_stride + column, column,
+                               product_.result_stride);
+    kernels_->kernels[tiles.rows(index) - 1][vectors - 1](tile);
   }
 }
 

@@ -23,6 +23,9 @@ struct Panels {
 /// Packs [leading axes..., depth axes..., columns] as [leading..., panels, depth..., width].
 Region pack_panels(Schedule& schedule, const Region& b, size_t leading_axes);
 
+/// How much of a panel's depth the rows of a task use before moving on, so that it stays in cache.
+inline constexpr int64_t cached_depth = 768;
+
 /// Strides and offsets count elements.
 struct Product {
   /// A loop around the product: a batch of matrices, or a convolution's groups.
@@ -45,6 +48,9 @@ struct Product {
   int64_t result_stride = 0;
   /// With a window, A's rows are output pixels, and `depth` runs over taps and then channels.
   std::optional<WindowGeometry> window;
+  /// Groups of one panel each, which use the same windows on further channels. They count as
+  /// panels.
+  int64_t groups = 1;
   /// Without these strides of its rows and columns, B is packed.
   std::optional<std::array<int64_t, 2>> b_strides;
   /// The operand with a flag for each row, where only the rows that have it set are read later.
@@ -76,6 +82,7 @@ class TiledProduct {
 
   void fetch_panel(const Block& block, kernels::ProductTile& tile, int64_t row_tiles) const;
   void run_tiles(const Block& block, kernels::ProductTile& tile, Span rows) const;
+  void run_groups(const Block& block, kernels::ProductTile& tile, Span rows, int64_t groups) const;
 
   Product product_;
   Epilogue epilogue_;

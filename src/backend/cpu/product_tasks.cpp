@@ -28,10 +28,10 @@ class ProductKernel final : public Kernel {
   }
 
   std::string describe() const override {
-    return fmt::format("product {}x{}x{}{}{}{}", product_.rows, product_.depth, product_.columns,
-                       batches_ > 1 ? fmt::format(" {} times", batches_) : "",
-                       product_.b_strides ? "" : ", packed",
-                       product_.live_rows ? ", live rows only" : "");
+    return fmt::format(
+        "product {}x{}x{}{}{}{}", product_.rows, product_.depth, product_.columns,
+        batches_ * product_.groups > 1 ? fmt::format(" {} times", batches_ * product_.groups) : "",
+        product_.b_strides ? "" : ", packed", product_.live_rows ? ", live rows only" : "");
   }
 
  private:

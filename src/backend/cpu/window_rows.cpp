@@ -14,7 +14,7 @@ WindowRows::WindowRows(const WindowGeometry& geometry, DType dtype, int64_t tap_
   if (taps_per_block_ > x_axis.size) taps_per_block_ -= taps_per_block_ % x_axis.size;
   joins_taps_ =
       taps_per_block_ % x_axis.size == 0 && x_axis.dilation == 1 && tap_depth == geometry.channels;
-  zeros_.resize(static_cast<size_t>(width_ * tap_depth * (joins_taps_ ? x_axis.size : 1)));
+  zeros_.resize(static_cast<size_t>(width_ * geometry.channels * (joins_taps_ ? x_axis.size : 1)));
   for (int64_t z = 0; z < z_axis.size; ++z) {
     for (int64_t y = 0; y < y_axis.size; ++y) {
       for (int64_t x = 0; x < x_axis.size; ++x) {
