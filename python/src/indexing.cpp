@@ -17,8 +17,15 @@ class Key {
     const bool is_tuple = PyTuple_Check(key);
     count_ = is_tuple ? static_cast<size_t>(PyTuple_GET_SIZE(key)) : 1;
     if (count_ > most_entries) throw Error(ErrorKind::index, "index: there are too many indices");
-    for (size_t i = 0; i < count_; ++i)
-      new (&entries_[i]) Index(to_index(is_tuple ? PyTuple_GET_ITEM(key, i) : key));
+    for (size_t i = 0; i < count_; ++i) {
+      PyObject* const entry = is_tuple ? PyTuple_GET_ITEM(key, i) : key;
+      if (PySlice_Check(entry)) {
+        read_slice(*reinterpret_cast<PySliceObject*>(entry),
+                   (new (&entries_[i]) Index(Index::Kind::slice))->slice);
+      } else {
+        new (&entries_[i]) Index(to_index(entry));
+      }
+    }
   }
   Key(const Key&) = delete;
   Key& operator=(const Key&) = delete;
@@ -29,19 +36,20 @@ class Key {
  private:
   static constexpr size_t most_entries = 2 * max_rank + 1;
 
-  static std::optional<Size> bound(PyObject* value) {
-    if (value == Py_None) return {};
+  static Size bound(PyObject* value) {
     if (PyLong_CheckExact(value)) return from_python<std::int64_t>(value);
     if (PyUnicode_Check(value)) fail_argument("an integer in a slice", value);
     return from_python<Size>(value);
   }
 
+  /// In place, since a copy of what was just written in small pieces would stall.
+  static void read_slice(const PySliceObject& given, Slice& slice) {
+    if (given.start != Py_None) slice.start = bound(given.start);
+    if (given.stop != Py_None) slice.stop = bound(given.stop);
+    if (given.step != Py_None) slice.step = from_python<std::int64_t>(given.step);
+  }
+
   Index to_index(PyObject* entry) {
-    if (PySlice_Check(entry)) {
-      const auto* parts = reinterpret_cast<PySliceObject*>(entry);
-      return Slice{bound(parts->start), bound(parts->stop),
-                   parts->step == Py_None ? 1 : from_python<std::int64_t>(parts->step)};
-    }
     if (PyLong_CheckExact(entry)) return from_python<std::int64_t>(entry);
     if (const Tensor* tensor = tensor_in(entry)) return *tensor;
     if (entry == Py_None) return newaxis;
