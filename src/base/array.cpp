@@ -151,14 +151,17 @@ Array allocate(DType dtype, const Shape& shape) {
 
 void allocate(Array& array, DType dtype, const Shape& shape) {
   const int64_t bytes = byte_count(dtype, shape);
-  const MemoryBlock block = acquire_memory(sizeof(OwnStorage) + vector_alignment + bytes);
+  // A load waits for a recent store to the same place in another page. Other libraries' large
+  // arrays begin just after the start of a page, so ours begin in the middle.
+  const size_t lead = bytes >= 1 << 17 ? 2048 : sizeof(OwnStorage);
+  const MemoryBlock block = acquire_memory(lead + vector_alignment + bytes);
   if (block.start == nullptr) {
     fail(ErrorKind::memory, "cannot allocate {} bytes for a {} tensor of shape {}", bytes, dtype,
          shape);
   }
   auto* storage = new (block.start) OwnStorage;
   storage->block = block;
-  storage->start = align_up(block.start + sizeof(OwnStorage));
+  storage->start = align_up(block.start + lead);
   storage->bytes = bytes;
   storage->destroy = destroy_block;
   if (dtype == string) {
