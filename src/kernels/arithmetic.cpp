@@ -88,7 +88,7 @@ struct NextAfter {
 PLAIT_UNARY(Floor, hn::CopySign(hn::Floor(a), a))
 PLAIT_UNARY(Ceil, hn::CopySign(hn::Ceil(a), a))
 PLAIT_UNARY(Round, hn::CopySign(hn::Round(a), a))
-PLAIT_UNARY(Trunc, hn::CopySign(hn::Trunc(a), a))
+PLAIT_UNARY(Trunc, trunc(a))
 PLAIT_UNARY(Same, a)
 PLAIT_UNARY(Abs, hn::Abs(a))
 PLAIT_UNARY(Negative, hn::Neg(a))
@@ -99,8 +99,6 @@ PLAIT_UNARY(LogicalNot, to_bools(d, hn::Eq(a, hn::Zero(d))))
 PLAIT_BINARY(Add, hn::Add(a, b))
 PLAIT_BINARY(Subtract, hn::Sub(a, b))
 PLAIT_BINARY(Multiply, hn::Mul(a, b))
-PLAIT_OP(MultiplyAdd, hn::MulAdd(a, b, c), V a, V b, V c)
-PLAIT_OP(Clamp, minimum(maximum(a, b), c), V a, V b, V c)
 PLAIT_BINARY(Divide, hn::Div(a, b))
 PLAIT_BINARY(Maximum, maximum(a, b))
 PLAIT_BINARY(Minimum, minimum(a, b))
@@ -199,8 +197,6 @@ BlockKernel for_float(Opcode opcode) {
     case trunc: return unary<Trunc, T>;
     case sqrt: return unary<Sqrt, T>;
     case divide: return binary<Divide, T>;
-    case multiply_add: return map_vectors<MultiplyAdd, T, T, T, T>;
-    case clamp: return map_vectors<Clamp, T, T, T, T>;
     case copysign: return binary<CopySign, T>;
     case nextafter: return binary<NextAfter<infinity>, hwy::MakeSigned<T>>;
     case prelu: return binary<Prelu, T>;

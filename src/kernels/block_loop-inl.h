@@ -24,6 +24,24 @@ namespace hn = hwy::HWY_NAMESPACE;
 /// A bool is stored as a byte. Kernels write 0 or 1, and read anything but 0 as true.
 using Bool = std::uint8_t;
 
+/// Stores fewer lanes than there are. AVX2's masked store takes as long as twenty plain ones on
+/// AMD's processors.
+template <class D>
+HWY_INLINE void store_first([[maybe_unused]] hn::Vec<D> values, [[maybe_unused]] D d,
+                            [[maybe_unused]] hn::TFromD<D>* to, [[maybe_unused]] size_t count) {
+  if constexpr (HWY_TARGET != HWY_AVX2) {
+    hn::StoreN(values, d, to, count);
+  } else if constexpr (constexpr size_t lanes = hn::MaxLanes(D()) / 2; lanes > 0) {
+    const hn::Half<D> half;
+    auto part = hn::LowerHalf(half, values);
+    if ((count & lanes) != 0) {
+      hn::StoreU(part, half, std::exchange(to, to + lanes));
+      part = hn::UpperHalf(half, values);
+    }
+    store_first(part, half, to, count);
+  }
+}
+
 /// Steps along one row of an operand. A repeated element is read from a vector of copies, so one
 /// loop serves every mix of vector and scalar operands.
 template <class D>
@@ -50,6 +68,26 @@ class RowReader {
   size_t step_ = hn::MaxLanes(D());
 };
 
+/// The same for an operand that is known to be repeated.
+template <class D>
+class SteadyReader {
+  using T = hn::TFromD<D>;
+
+ public:
+  HWY_INLINE SteadyReader(const Block& block, int64_t row, T* /*copies*/)
+      : copies_(hn::Set(D(), element<T>(block, row, 0))) {}
+  HWY_INLINE hn::Vec<D> next() const { return copies_; }
+  HWY_INLINE hn::Vec<D> last(size_t /*count*/) const { return copies_; }
+
+ private:
+  hn::Vec<D> copies_;
+};
+
+/// `Op::steady`, if there is one, has a bit for each operand that is always repeated.
+template <class Op, size_t operand, class D>
+using ReaderFor = std::conditional_t<requires { requires(Op::steady >> operand & 1) != 0; },
+                                     SteadyReader<D>, RowReader<D>>;
+
 /// As many lanes of T as fit a vector of the widest type among `All`.
 template <class T, class... All>
 using LanesBeside = hn::CappedTag<T, HWY_MAX_BYTES / std::max({sizeof(All)...})>;
@@ -62,16 +100,19 @@ HWY_INLINE void map_row(D d, hn::TFromD<D>* result, size_t count, Readers... rea
   // code.
   if constexpr (requires { Op::is_cheap; } && lanes * sizeof(float) == HWY_MAX_BYTES) {
     for (; done + 4 * lanes <= count; done += 4 * lanes) {
+      // The loads go first, since one would wait for a store at the same place in another page.
+      hn::Vec<D> parts[4];
       HWY_UNROLL(4)
-      for (size_t part = 0; part < 4; ++part)
-        hn::StoreU(Op::vector(d, readers.next()...), d, result + done + part * lanes);
+      for (auto& part : parts) part = Op::vector(d, readers.next()...);
+      HWY_UNROLL(4)
+      for (size_t i = 0; i < 4; ++i) hn::StoreU(parts[i], d, result + done + i * lanes);
     }
   }
   for (; done + lanes <= count; done += lanes) {
     hn::StoreU(Op::vector(d, readers.next()...), d, result + done);
   }
   if (done < count) {
-    hn::StoreN(Op::vector(d, readers.last(count - done)...), d, result + done, count - done);
+    store_first(Op::vector(d, readers.last(count - done)...), d, result + done, count - done);
   }
 }
 
@@ -85,7 +126,7 @@ HWY_INLINE void map_rows(const Block* blocks, int64_t rows, int64_t columns,
     map_row<Op>(LanesBeside<Result, Result, Operands...>(),
                 reinterpret_cast<Result*>(result.data + row * result.row_stride),
                 static_cast<size_t>(columns),
-                RowReader<LanesBeside<Operands, Result, Operands...>>(
+                ReaderFor<Op, I, LanesBeside<Operands, Result, Operands...>>(
                     operands[I], row, reinterpret_cast<Operands*>(copies[I]))...);
   }
 }

@@ -28,6 +28,8 @@ template <class T>
 /// result's columns are adjacent, and an operand's are adjacent or have a stride of 0.
 using BlockKernel = void (*)(const Block* blocks, int64_t rows, int64_t columns);
 
+constexpr int most_operands = 5;
+
 /// The type in which arithmetic on `dtype` is done.
 constexpr DType register_type(DType dtype) {
   if (dtype == float16 || dtype == bfloat16 || is_storage(dtype)) return float32;
@@ -64,8 +66,8 @@ struct MoveKernels {
   /// index outside [-count, count), it sets `bad_index` and returns false.
   bool (*gather)(const Block* blocks, int64_t rows, int64_t columns, int64_t count, int64_t stride,
                  int64_t& bad_index);
-  /// result[i] = the element `offsets[i]` bytes into `source`.
-  void (*lookup)(std::byte* result, const std::byte* source, const int64_t* offsets, int64_t count);
+  /// result[r][c] = the element `offsets[c]` bytes into the source's row r.
+  void (*lookup)(const Block* blocks, int64_t rows, int64_t columns, const int64_t* offsets);
 };
 
 /// For elements of this many bytes.
@@ -77,11 +79,13 @@ struct ResampleKernels {
   /// vectors, which can be read back sooner.
   void (*blend)(std::byte* result, const std::byte* const* rows, const double* weights,
                 int64_t taps, int64_t count, bool has_room);
-  /// result[i] = the sum over taps t of weights[j] * row[positions[j] - origin], where j is
-  /// t * tap_stride + i. Two vectors past the row's end must be readable.
-  void (*sample)(std::byte* result, const std::byte* row, const std::int32_t* positions,
-                 std::int32_t origin, const std::byte* weights, int64_t taps, int64_t tap_stride,
-                 int64_t count);
+  /// result[r][c] = the sum over taps t of weights[j] * source[r][positions[j] - origin], where j
+  /// is t * tap_stride + c. Two vectors past the end of a source's row must be readable.
+  void (*sample)(const Block* blocks, int64_t rows, int64_t columns, const std::int32_t* positions,
+                 std::int32_t origin, const std::byte* weights, int64_t taps, int64_t tap_stride);
+
+  /// `sample` is quickest for this many rows.
+  static constexpr int rows_at_once = 4;
 };
 
 const ResampleKernels& resample_kernels(DType dtype);

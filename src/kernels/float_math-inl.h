@@ -56,6 +56,12 @@ HWY_INLINE V minimum(V a, V b) {
   }
 }
 
+/// A zero that comes of it keeps its sign, which not every target sees to.
+template <class V>
+HWY_INLINE V trunc(V x) {
+  return hn::CopySign(hn::Trunc(x), x);
+}
+
 template <class V>
 HWY_INLINE V prelu(V x, V slope) {
   return hn::IfThenElse(hn::Lt(x, hn::Zero(hn::DFromV<V>())), hn::Mul(x, slope), x);

@@ -17,6 +17,19 @@ constexpr Block transposed(Block block) {
   return {block.data, block.column_stride, block.row_stride};
 }
 
+template <int64_t width>
+void lookup(const Block* blocks, int64_t rows, int64_t columns, const int64_t* offsets) {
+  const Block to = blocks[0];
+  const Block from = blocks[1];
+  for (int64_t row = 0; row < rows; ++row) {
+    std::byte* const result = to.data + row * to.row_stride;
+    const std::byte* const source = from.data + row * from.row_stride;
+    HWY_UNROLL(4)
+    for (int64_t i = 0; i < columns; ++i)
+      std::memcpy(result + i * width, source + offsets[i], width);
+  }
+}
+
 template <class T>
 struct Move {
   using D = hn::ScalableTag<T>;
@@ -25,10 +38,17 @@ struct Move {
 
   static HWY_INLINE void copy_adjacent(T* to, const T* from, int64_t count) {
     int64_t done = 0;
+    for (; done + 4 * lanes <= count; done += 4 * lanes) {
+      hn::Vec<D> parts[4];
+      HWY_UNROLL(4)
+      for (int i = 0; i < 4; ++i) parts[i] = hn::LoadU(D(), from + done + i * lanes);
+      HWY_UNROLL(4)
+      for (int i = 0; i < 4; ++i) hn::StoreU(parts[i], D(), to + done + i * lanes);
+    }
     for (; done + lanes <= count; done += lanes)
       hn::StoreU(hn::LoadU(D(), from + done), D(), to + done);
     if (const auto rest = static_cast<size_t>(count - done); rest != 0) {
-      hn::StoreN(hn::LoadN(D(), from + done, rest), D(), to + done, rest);
+      store_first(hn::LoadN(D(), from + done, rest), D(), to + done, rest);
     }
   }
 
@@ -36,7 +56,7 @@ struct Move {
     const auto copies = hn::Set(D(), value);
     int64_t done = 0;
     for (; done + lanes <= count; done += lanes) hn::StoreU(copies, D(), to + done);
-    hn::StoreN(copies, D(), to + done, static_cast<size_t>(count - done));
+    store_first(copies, D(), to + done, static_cast<size_t>(count - done));
   }
 
   /// Takes every `step`-th element, as far as whole vectors go, and returns how many. A load reads
@@ -197,13 +217,7 @@ struct Move {
     return true;
   }
 
-  static void lookup(std::byte* result, const std::byte* source, const int64_t* offsets,
-                     int64_t count) {
-    HWY_UNROLL(4)
-    for (int64_t i = 0; i < count; ++i) std::memcpy(result + i * width, source + offsets[i], width);
-  }
-
-  static constexpr MoveKernels kernels = {copy, gather, lookup};
+  static constexpr MoveKernels kernels = {copy, gather, lookup<width>};
 };
 
 /// No vector has lanes of 16 bytes, so such elements move as two halves.
@@ -234,12 +248,7 @@ struct MoveHalves {
            Half::gather(second_halves<3>(blocks).data(), rows, columns, count, stride, bad_index);
   }
 
-  static void lookup(std::byte* result, const std::byte* source, const int64_t* offsets,
-                     int64_t count) {
-    for (int64_t i = 0; i < count; ++i) std::memcpy(result + i * 16, source + offsets[i], 16);
-  }
-
-  static constexpr MoveKernels kernels = {copy, gather, lookup};
+  static constexpr MoveKernels kernels = {copy, gather, lookup<16>};
 };
 
 const MoveKernels& find_move(int64_t width) {

@@ -14,8 +14,7 @@ enum class Gives : std::uint8_t { same, truth, part, pair };
 // X(name, operands, the kinds that it accepts, what it gives, cost relative to an addition)
 //
 // `wrap_index` takes an index and a size, counts a negative index from the end, and throws for one
-// out of range. `random_bits` takes a key, a stream and a position in it. No program has
-// `multiply_add` or `clamp`: a back end makes each of two ops, one within the other.
+// out of range. `random_bits` takes a key, a stream and a position in it.
 // clang-format off
 #define PLAIT_OPCODES(X)                    \
   X(abs, 1, reals, same, 1)                 \
@@ -79,8 +78,6 @@ enum class Gives : std::uint8_t { same, truth, part, pair };
   X(shift_right, 2, integers, same, 1)      \
   X(prelu, 2, floats, same, 1)              \
   X(wrap_index, 2, integers, same, 2)       \
-  X(multiply_add, 3, floats, same, 1)       \
-  X(clamp, 3, floats, same, 1)              \
   X(where, 3, anything, same, 1)            \
   X(random_bits, 3, integers, same, 16)
 // clang-format on

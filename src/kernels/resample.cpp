@@ -26,7 +26,7 @@ struct Resample {
   static HWY_INLINE void store(V values, std::byte* result, int64_t done, int64_t count) {
     T* to = reinterpret_cast<T*>(result) + done;
     if (count - done >= lanes) return hn::StoreU(values, D(), to);
-    hn::StoreN(values, D(), to, static_cast<size_t>(count - done));
+    store_first(values, D(), to, static_cast<size_t>(count - done));
   }
 
   static void blend(std::byte* result, const std::byte* const* rows, const double* weights,
@@ -41,45 +41,75 @@ struct Resample {
     }
   }
 
-  /// row[positions[i] - origin] for the first `count` lanes.
-  static HWY_INLINE V pick(const T* row, const std::int32_t* positions, std::int32_t origin,
-                           int64_t count) {
+  /// How far beyond the first position the first `count` lie.
+  static HWY_INLINE hn::Vec<Positions> steps_of(const std::int32_t* positions, int64_t count) {
     const hn::Rebind<std::int32_t, D> narrow;
     const auto first = hn::Set(narrow, positions[0]);
     const auto loaded = count >= lanes
                             ? hn::LoadU(narrow, positions)
                             : hn::LoadNOr(first, narrow, positions, static_cast<size_t>(count));
-    hn::Vec<Positions> steps;
     if constexpr (sizeof(T) == 4) {
-      steps = hn::Sub(loaded, first);
+      return hn::Sub(loaded, first);
     } else {
-      steps = hn::PromoteTo(Positions(), hn::Sub(loaded, first));
+      return hn::PromoteTo(Positions(), hn::Sub(loaded, first));
     }
-    row += positions[0] - origin;
-    // Neighbours mostly lie within two vectors, and a shuffle is far quicker than a gather.
-    const hn::RebindToUnsigned<D> du;
-    if (hn::AllTrue(du, hn::Lt(hn::BitCast(du, steps), hn::Set(du, 2 * lanes)))) {
-      return hn::TwoTablesLookupLanes(D(), hn::LoadU(D(), row), hn::LoadU(D(), row + lanes),
-                                      hn::IndicesFromVec(D(), steps));
-    }
+  }
+
+  static HWY_INLINE V gathered(const T* row, const std::int32_t* positions, int64_t count) {
     HWY_ALIGN T values[lanes] = {};
     for (int64_t i = 0; i < std::min(count, lanes); ++i)
       values[i] = row[positions[i] - positions[0]];
     return hn::Load(D(), values);
   }
 
-  static void sample(std::byte* result, const std::byte* row, const std::int32_t* positions,
-                     std::int32_t origin, const std::byte* weights, int64_t taps,
-                     int64_t tap_stride, int64_t count) {
+  /// The rows share the work on positions and weights.
+  template <int Rows>
+  static HWY_INLINE void sample_rows(Block result, Block source, int64_t count,
+                                     const std::int32_t* positions, std::int32_t origin,
+                                     const T* weights, int64_t taps, int64_t tap_stride) {
+    const hn::RebindToUnsigned<D> du;
     for (int64_t done = 0; done < count; done += lanes) {
-      V total = hn::Zero(D());
+      V totals[Rows];
+      HWY_UNROLL(4)
+      for (V& total : totals) total = hn::Zero(D());
       for (int64_t tap = 0, at = done; tap < taps; ++tap, at += tap_stride) {
-        const V values =
-            pick(reinterpret_cast<const T*>(row), positions + at, origin, count - done);
-        total = hn::MulAdd(
-            values, load(D(), reinterpret_cast<const T*>(weights) + at, count - done), total);
+        const auto steps = steps_of(positions + at, count - done);
+        const V weight = load(D(), weights + at, count - done);
+        // Neighbours mostly lie within two vectors, and a shuffle is far quicker than a gather.
+        const bool are_near =
+            hn::AllTrue(du, hn::Lt(hn::BitCast(du, steps), hn::Set(du, 2 * lanes)));
+        HWY_UNROLL(4)
+        for (int r = 0; r < Rows; ++r) {
+          const T* const row = &element<T>(source, r, 0) + (positions[at] - origin);
+          const V values =
+              HWY_LIKELY(are_near)
+                  ? hn::TwoTablesLookupLanes(D(), hn::LoadU(D(), row), hn::LoadU(D(), row + lanes),
+                                             hn::IndicesFromVec(D(), steps))
+                  : gathered(row, positions + at, count - done);
+          totals[r] = hn::MulAdd(values, weight, totals[r]);
+        }
       }
-      store(total, result, done, count);
+      HWY_UNROLL(4)
+      for (int r = 0; r < Rows; ++r)
+        store(totals[r], result.data + r * result.row_stride, done, count);
+    }
+  }
+
+  static void sample(const Block* blocks, int64_t rows, int64_t columns,
+                     const std::int32_t* positions, std::int32_t origin, const std::byte* weights,
+                     int64_t taps, int64_t tap_stride) {
+    constexpr int most = ResampleKernels::rows_at_once;
+    const auto* const factors = reinterpret_cast<const T*>(weights);
+    Block result = blocks[0];
+    Block source = blocks[1];
+    for (int64_t done = 0; rows > 0; rows -= done) {
+      if (done = rows >= most ? most : 1; done == most) {
+        sample_rows<most>(result, source, columns, positions, origin, factors, taps, tap_stride);
+      } else {
+        sample_rows<1>(result, source, columns, positions, origin, factors, taps, tap_stride);
+      }
+      result.data += done * result.row_stride;
+      source.data += done * source.row_stride;
     }
   }
 

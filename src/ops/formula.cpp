@@ -8,7 +8,7 @@
 namespace plait {
 namespace {
 
-constexpr size_t most_operands = 4;
+using kernels::most_operands;
 
 DType working_type(const Formula& formula, DType promoted) {
   if (is_among(promoted, formula.accepts)) return promoted;

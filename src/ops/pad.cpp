@@ -72,7 +72,10 @@ Tensor pad(const Tensor& x, const std::vector<PadWidth>& pad_width, PadMode mode
     inputs.push_back(along_axis((source >= 0) & (source < size), x.ndim() - axis - 1));
     value = where(inside, value, builder.load(1, x.dtype()));
   }
-  tile.program = builder.finish("pad", value);
+  // A program that is built once has its schedules remembered.
+  const auto plain = [&](ir::Builder& own) { return own.finish("pad", own.load(0, x.dtype())); };
+  tile.program =
+      mode == PadMode::constant ? builder.finish("pad", value) : cached_program(x.dtype(), plain);
   return apply(tile, pointers_to(inputs));
 }
 

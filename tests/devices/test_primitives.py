@@ -25,7 +25,6 @@ INTEGER_OPS = {
 }
 # The opcodes that have other names, or that other tests here reach.
 ELSEWHERE = "shift_left shift_right real imag complex prelu wrap_index where random_bits"
-ONLY_ON_THE_CPU = "multiply_add clamp"
 
 
 def function_named(name):
@@ -61,7 +60,7 @@ def as_one_kernel(device, functions, *inputs):
 
 def test_no_opcode_is_left_out():
     declared = re.findall(r"^  X\((\w+),", (SOURCE / "kernels/opcodes.h").read_text(), re.M)
-    tested = " ".join([*FLOAT_OPS.values(), *INTEGER_OPS.values(), ELSEWHERE, ONLY_ON_THE_CPU])
+    tested = " ".join([*FLOAT_OPS.values(), *INTEGER_OPS.values(), ELSEWHERE])
     assert set(declared) <= set(tested.replace("nn.", "").split())
 
 

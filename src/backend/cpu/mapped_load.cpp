@@ -10,6 +10,7 @@
 namespace plait::cpu {
 
 using kernels::Block;
+using kernels::ResampleKernels;
 
 MappedLoad::MappedLoad(const ir::Tile& tile, const TileSpace& space, int input,
                        const Region& source, DType dtype)
@@ -101,7 +102,8 @@ int64_t MappedLoad::line_bytes() const {
 size_t MappedLoad::scratch_bytes() const {
   const int64_t taps =
       round_up(row_taps_ * int64_t{sizeof(std::byte*) + sizeof(double)}, vector_alignment);
-  return static_cast<size_t>(taps + (interpolates_ ? (row_taps_ + 2) * line_bytes() : 0));
+  const int64_t lines = ResampleKernels::rows_at_once + 1 + row_taps_;
+  return static_cast<size_t>(interpolates_ ? taps + lines * line_bytes() : 0);
 }
 
 void MappedLoad::run(const Block& result, std::byte* source, const int64_t* corner, int64_t rows,
@@ -112,73 +114,115 @@ void MappedLoad::run(const Block& result, std::byte* source, const int64_t* corn
       std::memset(result.data + row * result.row_stride, 0, bytes);
     return;
   }
-  auto** const tap_rows = reinterpret_cast<std::byte**>(scratch);
-  auto* const tap_weights = reinterpret_cast<double*>(tap_rows + row_taps_);
-  scratch = align_up(reinterpret_cast<std::byte*>(tap_weights + row_taps_));
-  const int64_t first = corner[row_axis_ + 1];
-  for (int64_t row = 0; row < rows; ++row) {
-    // Each mapped axis multiplies the source rows by its own taps.
-    tap_rows[0] = source + row * row_stride_;
-    tap_weights[0] = 1;
-    int64_t taps = 1;
-    for (const auto& [axis, stride, table] : outer_) {
-      const int64_t position = corner[axis] + (axis == row_axis_ ? row : 0);
-      for (int64_t tap = table.taps; tap-- > 0;) {
-        const int64_t entry = tap * table.size + position;
-        for (int64_t i = 0; i < taps; ++i) {
-          tap_rows[tap * taps + i] = tap_rows[i] + table.positions[entry] * stride;
-          if (table.taps > 1) tap_weights[tap * taps + i] = tap_weights[i] * table.weights[entry];
-        }
+  if (interpolates_) return blend_tile(result, source, corner, rows, columns, scratch);
+  move_tile(result, source, corner, rows, columns);
+}
+
+/// Each mapped axis multiplies the source rows by its own taps.
+[[gnu::always_inline]] inline void MappedLoad::find_taps(RowTaps taps, std::byte* source,
+                                                         const int64_t* corner, int64_t row) const {
+  taps.rows[0] = source + row * row_stride_;
+  taps.weights[0] = 1;
+  int64_t count = 1;
+  for (const OuterAxis& outer : outer_) {
+    const int64_t position = corner[outer.axis] + (outer.axis == row_axis_ ? row : 0);
+    const int64_t own = outer.table.taps;
+    const int64_t size = outer.table.size;
+    const int64_t stride = outer.stride;
+    const int64_t* const positions = outer.table.positions.data() + position;
+    const double* const weights = outer.table.weights.data();
+    for (int64_t i = 0; i < count; ++i) {
+      std::byte* const start = taps.rows[i];
+      const double weight = taps.weights[i];
+      for (int64_t tap = 0; tap < own; ++tap) {
+        taps.rows[tap * count + i] = start + positions[tap * size] * stride;
+        if (own > 1) taps.weights[tap * count + i] = weight * weights[tap * size + position];
       }
-      taps *= table.taps;
     }
-    std::byte* const to = result.data + row * result.row_stride;
-    if (interpolates_) {
-      blend_rows(to, tap_rows, tap_weights, first, columns, scratch);
-    } else {
-      move_row(to, tap_rows[0], first, columns);
-    }
+    count *= own;
   }
 }
 
-void MappedLoad::move_row(std::byte* result, std::byte* row, int64_t first, int64_t columns) const {
-  const int64_t width = itemsize(dtype_);
-  const auto copy = [&](std::byte* from, int64_t step, int64_t count) {
-    const Block blocks[] = {{result, 0, width}, {from, 0, step}};
-    move_->copy(blocks, 1, count);
-    result += count * width;
+/// Rows whose sources are evenly spaced move together.
+void MappedLoad::move_tile(const Block& result, std::byte* source, const int64_t* corner,
+                           int64_t rows, int64_t columns) const {
+  const int64_t* positions = nullptr;
+  int64_t stride = row_stride_;
+  for (const OuterAxis& outer : outer_) {
+    const int64_t* const own = &outer.table.positions[corner[outer.axis]];
+    if (outer.axis == row_axis_) {
+      positions = own;
+      stride = outer.stride;
+    } else {
+      source += *own * outer.stride;
+    }
+  }
+  const auto offset = [&](int64_t row) {
+    return (positions != nullptr ? positions[row] : row) * stride;
   };
-  if (offsets_.empty()) return copy(row, column_stride_, columns);
-  if (runs_.empty()) return move_->lookup(result, row, &offsets_[first], columns);
+  for (int64_t row = 0, end = 0; row < rows; row = end) {
+    end = std::min(row + 2, rows);
+    const int64_t step = offset(end - 1) - offset(row);
+    while (end < rows && offset(end) - offset(end - 1) == step) ++end;
+    move_rows({result.data + row * result.row_stride, result.row_stride, itemsize(dtype_)},
+              {source + offset(row), step, column_stride_}, corner[row_axis_ + 1], end - row,
+              columns);
+  }
+}
+
+void MappedLoad::move_rows(Block result, Block source, int64_t first, int64_t rows,
+                           int64_t columns) const {
+  const auto lookup = [&](int64_t count) {
+    move_->lookup(std::array{result, source}.data(), rows, count, &offsets_[first]);
+  };
+  if (offsets_.empty()) return move_->copy(std::array{result, source}.data(), rows, columns);
+  if (runs_.empty()) return lookup(columns);
   const int64_t end = first + columns;
   for (auto run = std::ranges::upper_bound(runs_, first, {}, &Run::end); first < end; ++run) {
     const int64_t count = std::min(run->end, end) - first;
     if (count >= shortest_worthwhile_run) {
-      copy(row + offsets_[first], run->step, count);
+      const Block from{source.data + offsets_[first], source.row_stride, run->step};
+      move_->copy(std::array{result, from}.data(), rows, count);
     } else {
-      move_->lookup(result, row, &offsets_[first], count);
-      result += count * width;
+      lookup(count);
     }
+    result.data += count * result.column_stride;
     first = run->end;
   }
 }
 
-void MappedLoad::blend_rows(std::byte* result, std::byte** rows, const double* weights,
-                            int64_t first, int64_t columns, std::byte* scratch) const {
+/// Blends a few rows into lines, and then samples those together.
+void MappedLoad::blend_tile(const Block& result, std::byte* source, const int64_t* corner,
+                            int64_t rows, int64_t columns, std::byte* scratch) const {
+  constexpr int64_t most_lines = ResampleKernels::rows_at_once;
+  auto** const tap_rows = reinterpret_cast<std::byte**>(scratch);
+  const RowTaps taps{tap_rows, reinterpret_cast<double*>(tap_rows + row_taps_)};
+  const Block lines{align_up(reinterpret_cast<std::byte*>(taps.weights + row_taps_)), line_bytes(),
+                    itemsize(dtype_)};
+  std::byte* const spare = lines.data + most_lines * lines.row_stride;
+  const int64_t first = corner[row_axis_ + 1];
   const bool samples = column_taps_ > 0;
   const Span span = samples ? spans_[first / tile_columns_] : Span{0, columns};
-  const int64_t line = line_bytes();
-  std::byte* const blended = scratch;
   const bool converts = !casts_.empty() || column_stride_ != itemsize(source_dtype_);
-  for (int64_t tap = 0; tap < row_taps_; ++tap) {
-    rows[tap] += span.first * column_stride_;
-    if (converts)
-      rows[tap] = converted(rows[tap], span.count, scratch + (tap + 2) * line, scratch + line);
+  source += span.first * column_stride_;
+  for (int64_t top = 0; top < rows; top += most_lines) {
+    const int64_t count = std::min(most_lines, rows - top);
+    const Block to{result.data + top * result.row_stride, result.row_stride, itemsize(dtype_)};
+    const Block& blended = samples ? lines : to;
+    for (int64_t row = 0; row < count; ++row) {
+      find_taps(taps, source, corner, top + row);
+      for (int64_t tap = 0; converts && tap < row_taps_; ++tap) {
+        tap_rows[tap] =
+            converted(tap_rows[tap], span.count, spare + (tap + 1) * lines.row_stride, spare);
+      }
+      resample_->blend(blended.data + row * blended.row_stride, tap_rows, taps.weights, row_taps_,
+                       span.count, samples);
+    }
+    if (!samples) continue;
+    resample_->sample(std::array{to, lines}.data(), count, columns, &positions_[first],
+                      static_cast<std::int32_t>(span.first), &weights_[first * itemsize(dtype_)],
+                      column_taps_, column_count_);
   }
-  resample_->blend(samples ? blended : result, rows, weights, row_taps_, span.count, samples);
-  if (!samples) return;
-  resample_->sample(result, blended, &positions_[first], static_cast<std::int32_t>(span.first),
-                    &weights_[first * itemsize(dtype_)], column_taps_, column_count_, columns);
 }
 
 /// The row as adjacent elements of the loaded type: where it lies, or in `result`.

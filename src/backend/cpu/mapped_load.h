@@ -41,9 +41,18 @@ class MappedLoad {
 
   void prepare_moved_columns(const AxisTable& table);
   void prepare_sampled_columns(const AxisTable& table);
-  void move_row(std::byte* result, std::byte* row, int64_t first, int64_t columns) const;
-  void blend_rows(std::byte* result, std::byte** rows, const double* weights, int64_t first,
-                  int64_t columns, std::byte* scratch) const;
+  /// The source rows that make one row of the result, and their weights.
+  struct RowTaps {
+    std::byte** rows;
+    double* weights;
+  };
+  void find_taps(RowTaps taps, std::byte* source, const int64_t* corner, int64_t row) const;
+  void move_tile(const kernels::Block& result, std::byte* source, const int64_t* corner,
+                 int64_t rows, int64_t columns) const;
+  void move_rows(kernels::Block result, kernels::Block source, int64_t first, int64_t rows,
+                 int64_t columns) const;
+  void blend_tile(const kernels::Block& result, std::byte* source, const int64_t* corner,
+                  int64_t rows, int64_t columns, std::byte* scratch) const;
   std::byte* converted(std::byte* row, int64_t count, std::byte* result, std::byte* spare) const;
   int64_t line_bytes() const;
 

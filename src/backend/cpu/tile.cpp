@@ -28,8 +28,9 @@ class TileKernel final : public Kernel {
     TileInterpreter interpreter(plan_, operands, scratch);
     const TileCode& code = plan_.code;
     const int64_t end = std::min(blocks_, (task + 1) * blocks_per_task_);
-    for (int64_t block = task * blocks_per_task_; block < end; ++block) {
-      interpreter.enter_block(block);
+    const int64_t first = task * blocks_per_task_;
+    for (int64_t block = first; block < end; ++block) {
+      block == first ? interpreter.enter_block(block) : interpreter.next_block();
       if (chunks_ == 1) {
         interpreter.run_block();
         continue;

@@ -5,6 +5,7 @@
 #include <cstring>
 #include <optional>
 
+#include "backend/cpu/tile_patterns.h"
 #include "backend/cpu/tile_registers.h"
 #include "base/fail.h"
 #include "base/memory.h"
@@ -42,6 +43,7 @@ class Translator {
       if (space.axes[axis].reduced) reduced_axes_ |= axis_bit(axis);
     }
     code_.scratch_bytes = round_up(std::ssize(space.axes) * 8, vector_alignment);
+    find_usage();
   }
 
   TileCode translate() && {
@@ -67,6 +69,29 @@ class Translator {
   int64_t elements(AxisMask varies) const {
     return (by_rows(varies) ? space_.rows().tile : 1) *
            (by_columns(varies) ? space_.columns().tile : 1);
+  }
+
+  bool is_mapped(int input) const {
+    return std::ranges::find(tile_.maps, input, &ir::AxisMap::input) != tile_.maps.end();
+  }
+
+  void find_usage() {
+    usage_.reserve(program_.code.size());
+    for (const Instruction& instruction : program_.code) {
+      bool is_steady = instruction.kind != Kind::position;
+      if (instruction.reads_input()) {
+        is_steady =
+            space_.columns().strides[instruction.input] == 0 && !is_mapped(instruction.input);
+      }
+      for (const int id : instruction.operands) {
+        if (id < 0) break;
+        ++usage_[id].reads;
+        is_steady = is_steady && usage_[id].is_steady;
+      }
+      usage_.push_back(
+          {0, is_steady || (instruction.kind == Kind::reduce && space_.columns().reduced)});
+    }
+    for (const ir::Program::Output& output : program_.outputs) ++usage_[output.value].reads;
   }
 
   /// A long program leaves the memory idle between its loads, unless it asks for the next tile.
@@ -181,7 +206,7 @@ class Translator {
   Item adjacent(const Item& item) { return is_adjacent(item) ? item : copied(item, item.varies); }
 
   Item call(kernels::BlockKernel kernel, DType dtype, std::span<const Item> operands, int cost) {
-    std::array<Item, 4> items;
+    std::array<Item, 1 + kernels::most_operands> items;
     AxisMask varies = 0;
     for (size_t i = 0; i < operands.size(); ++i) {
       items[i + 1] = adjacent(operands[i]);
@@ -219,8 +244,7 @@ class Translator {
   Item load(int input, DType dtype) {
     const Item source = operand(input, inputs_[input].dtype);
     code_.nanoseconds += 0.02 * static_cast<double>(elements(source.varies) * itemsize(dtype));
-    if (std::ranges::find(tile_.maps, input, &ir::AxisMap::input) == tile_.maps.end())
-      return source;
+    if (!is_mapped(input)) return source;
     MappedLoad mapped(tile_, space_, input, inputs_[input], dtype);
     if (mapped.axes() == 0) return cast(source, dtype);
     const Item result = new_register(dtype, source.varies | mapped.axes());
@@ -299,30 +323,45 @@ class Translator {
     if (space_.reduced_count == 0) {
       return constant(instruction.dtype, identity(instruction.opcode, instruction.dtype));
     }
-    Item terms = item(instruction.operands[0]);
-    if (space_.reduced_count == 1) return terms;
+    if (space_.reduced_count == 1) return item(instruction.operands[0]);
     const bool fold_columns = space_.columns().reduced;
+    if (fold_columns && instruction.opcode == Opcode::add) {
+      if (const auto fused =
+              find_fusion(kernels::sum_fusions(instruction.dtype), instruction.operands[0], true))
+        return fold(Opcode::add, fused->kernel, fused->operands());
+    }
     const bool has_kernel =
         kernels::reduce_kernel(instruction.opcode, instruction.dtype, fold_columns) != nullptr;
     const DType dtype = has_kernel ? instruction.dtype : register_type(instruction.dtype);
-    terms = adjacent(cast(terms, dtype));
-    const AxisMask covers = terms.varies | reduced_axes_;
-    if (fold_columns && terms.place.column_stride == 0) terms = copied(terms, covers);
+    Item terms = adjacent(cast(item(instruction.operands[0]), dtype));
+    if (fold_columns && terms.place.column_stride == 0)
+      terms = copied(terms, terms.varies | reduced_axes_);
+    return fold(instruction.opcode, kernels::reduce_kernel(instruction.opcode, dtype, fold_columns),
+                std::array{terms});
+  }
 
+  Item fold(Opcode opcode, kernels::BlockKernel kernel, std::span<const Item> operands) {
+    const DType dtype = operands[0].dtype;
+    std::array<Item, 1 + kernels::most_operands> items;
+    AxisMask covers = reduced_axes_;
+    for (size_t i = 0; i < operands.size(); ++i) {
+      items[i + 1] = adjacent(operands[i]);
+      covers |= operands[i].varies;
+    }
     const AxisMask varies = covers & ~reduced_axes_;
     const Item result = spans_tiles_
                             ? dense_item(dtype, varies, Place::scratch, code_.scratch_bytes)
                             : new_register(dtype, varies);
-    Step& step = add_step(steps_for(covers), covers,
-                          kernels::reduce_kernel(instruction.opcode, dtype, fold_columns),
-                          std::array{result, terms}, 1);
+    items[0] = result;
+    Step& step =
+        add_step(steps_for(covers), covers, kernel, std::span(items).first(operands.size() + 1), 1);
     if (spans_tiles_) {
       step.kind = Step::Kind::fold;
       step.detail = static_cast<int>(code_.folds.size());
       const int64_t level_bytes =
           round_up(elements(tile_axes() & ~reduced_axes_) * itemsize(dtype), vector_alignment);
-      code_.folds.push_back({kernels::elementwise_kernel(instruction.opcode, dtype),
-                             code_.scratch_bytes, level_bytes, code_.partial_bytes, itemsize(dtype),
+      code_.folds.push_back({kernels::elementwise_kernel(opcode, dtype), code_.scratch_bytes,
+                             level_bytes, code_.partial_bytes, itemsize(dtype),
                              elements(varies) > 1});
       code_.partial_bytes += level_bytes;
       const auto levels = std::bit_width(static_cast<std::uint64_t>(space_.tile_count(true))) + 1;
@@ -331,19 +370,46 @@ class Translator {
     return result;
   }
 
-  /// Whether one kernel does this instruction and an operand of it that nothing else reads.
-  bool absorbs(const Instruction& outer, int side) const {
-    if (outer.dtype != float32 && outer.dtype != float64) return false;
-    if (!outer.is(Opcode::add) && !outer.is(Opcode::minimum)) return false;
-    const int id = outer.operands[side];
-    if (!program_.code[id].is(outer.is(Opcode::add) ? Opcode::multiply : Opcode::maximum))
-      return false;
-    auto reads = std::ranges::count(program_.outputs, id, &ir::Program::Output::value);
-    for (const Instruction& other : program_.code) reads += std::ranges::count(other.operands, id);
-    return reads == 1;
+  struct Fused {
+    std::span<const Item> operands() const { return std::span(items).first(pattern->operands); }
+
+    const kernels::Pattern* pattern;
+    kernels::BlockKernel kernel;
+    std::array<Item, kernels::most_operands> items = {};
+  };
+
+  /// The first kernel that gives the instruction `root`, or its sum, and its operands translated.
+  std::optional<Fused> find_fusion(std::span<const kernels::Fusion> fusions, int root, bool sums) {
+    // What is needed anyway is not computed twice.
+    if (sums && usage_[root].reads > 1) return {};
+    for (const auto [pattern, kernel] : fusions) {
+      const std::optional<Binding> ids = match_pattern(*pattern, program_, usage_, root);
+      if (!ids) continue;
+      Fused fused{pattern, kernel};
+      AxisMask steady = 0;
+      AxisMask any = 0;
+      AxisMask all = ~AxisMask{0};
+      for (int i = 0; i < pattern->operands; ++i) {
+        const AxisMask varies = (fused.items[i] = item((*ids)[i])).varies;
+        any |= varies;
+        (pattern->steady >> i & 1) != 0 ? steady |= varies : all &= varies;
+      }
+      // A step that has one column runs down it as if that were a row.
+      if (sums ? by_columns(all) : by_columns(any) || !by_rows(steady)) return fused;
+    }
+    return {};
   }
 
-  Item evaluate(const Instruction& instruction) {
+  /// The arithmetic hides behind the loads, but for the dearest opcode.
+  static int cost_of_pattern(const kernels::Pattern& pattern) {
+    int dearest = 0;
+    for (const auto& node : std::span(pattern.nodes).first(pattern.nodes[0].size))
+      dearest = std::max(dearest, info(node.opcode).cost);
+    return dearest + pattern.operands / 2;
+  }
+
+  Item evaluate(int id) {
+    const Instruction& instruction = program_.code[id];
     const auto operand_item = [&](int i) { return item(instruction.operands[i]); };
     switch (instruction.kind) {
       case Kind::load: return load(instruction.input, instruction.dtype);
@@ -355,14 +421,13 @@ class Translator {
       case Kind::reduce: return reduce(instruction);
       case Kind::compute: break;
     }
-    for (const int side : {0, 1}) {
-      if (!absorbs(instruction, side)) continue;
-      const auto [first, second, none] = program_.code[instruction.operands[side]].operands;
-      return compute(instruction.is(Opcode::add) ? Opcode::multiply_add : Opcode::clamp,
-                     std::array{item(first), item(second), operand_item(1 - side)});
+    const int count = info(instruction.opcode).operands;
+    const DType dtype = program_.code[instruction.operands[count - 1]].dtype;
+    if (const auto fused = find_fusion(kernels::elementwise_fusions(dtype), id, false)) {
+      return call(fused->kernel, instruction.dtype, fused->operands(),
+                  cost_of_pattern(*fused->pattern));
     }
     std::array<Item, 3> operands;
-    const int count = info(instruction.opcode).operands;
     for (int i = 0; i < count; ++i) operands[i] = operand_item(i);
     return compute(instruction.opcode, std::span(operands).first(count));
   }
@@ -372,7 +437,7 @@ class Translator {
   Item item(int id) {
     const Instruction& instruction = program_.code[id];
     const bool is_new = !items_[id];
-    if (is_new) items_[id] = evaluate(instruction);
+    if (is_new) items_[id] = evaluate(id);
     if (!is_new || !spans_tiles_) items_[id] = cast(*items_[id], instruction.dtype);
     return *items_[id];
   }
@@ -410,6 +475,7 @@ class Translator {
   bool spans_tiles_;
   AxisMask reduced_axes_ = 0;
   std::vector<std::optional<Item>> items_;
+  std::vector<Usage> usage_;
   TileRegisters registers_;
   TileCode code_;
 };

@@ -33,7 +33,7 @@ struct TileCode {
     /// Whether the rows of every place follow on from each other, in a tile of full width.
     bool flat = false;
     int place_count = 0;
-    std::array<Place, 4> places;  ///< the result first
+    std::array<Place, 1 + kernels::most_operands> places;  ///< the result first
     kernels::BlockKernel kernel = nullptr;
     int detail = 0;  ///< the index of its Fold, Gather or MappedLoad
   };

@@ -20,13 +20,24 @@ constexpr int own_bases = 2;
 /// A fold's stack has one level for each bit that is set in the count of what it has merged.
 int64_t depth_after(int64_t count) { return std::popcount(static_cast<std::uint64_t>(count)); }
 
+/// Whether one kernel goes through the operands once, and no other step spans a row.
+bool is_one_sweep(const TileCode& code) {
+  int sweeps = 0;
+  for (const TileCode::Pass& pass : code.passes) {
+    for (const Step& step : pass.each_tile) sweeps += step.by_columns ? 1 : 0;
+  }
+  return sweeps == 1 && code.mapped_loads.empty() && code.gathers.empty();
+}
+
 }  // namespace
 
 TilePlan::TilePlan(const ir::Tile& tile, Regions inputs, Regions outputs, const FixedColumns* fixed)
     : program(tile.program),
       operand_count(inputs.size() + outputs.size()),
       space(tile, inputs, outputs, fixed),
-      code(translate(tile, space, inputs)) {}
+      code(translate(tile, space, inputs)) {
+  if (is_one_sweep(code) && space.lengthen_tiles()) code = translate(tile, space, inputs);
+}
 
 size_t TilePlan::scratch_bytes() const {
   return static_cast<size_t>(code.scratch_bytes) + (own_bases + operand_count) * sizeof(std::byte*);
@@ -56,16 +67,24 @@ void TileInterpreter::set_corner(int64_t index, bool reduced) {
   }
 }
 
+void TileInterpreter::advance_corner(bool reduced) {
+  for (size_t i = plan_.space.axes.size(); i-- > 0;) {
+    const TileSpace::Axis& axis = plan_.space.axes[i];
+    if (axis.reduced != reduced) continue;
+    if ((corner_[i] += axis.tile) < axis.size) return;
+    corner_[i] = 0;
+  }
+}
+
 void TileInterpreter::locate() {
   const TileSpace& space = plan_.space;
   const size_t count = plan_.operand_count;
-  for (size_t operand = 0; operand < count; ++operand) bases_[operand] = operands_[operand];
-  for (size_t i = 0; i < space.axes.size(); ++i) {
-    const int64_t position = corner_[i];
-    if (position == 0) continue;
-    const int64_t* strides = space.axes[i].strides.data();
-    for (size_t operand = 0; operand < count; ++operand)
-      bases_[operand] += position * strides[operand];
+  const std::span<const TileSpace::Axis> axes = space.axes;
+  const int64_t* const corner = corner_;
+  for (size_t operand = 0; operand < count; ++operand) {
+    std::byte* base = operands_[operand];
+    for (size_t i = 0; i < axes.size(); ++i) base += corner[i] * axes[i].strides[operand];
+    bases_[operand] = base;
   }
   rows_ = std::min(space.rows().tile, space.rows().size - corner_[space.row_axis()]);
   columns_ = std::min(space.columns().tile, space.columns().size - corner_[space.column_axis()]);
@@ -77,12 +96,18 @@ void TileInterpreter::enter_block(int64_t block) {
   locate();
 }
 
+void TileInterpreter::next_block() {
+  advance_corner(false);
+  if (plan_.space.reduced_count > 1) set_corner(0, true);
+  locate();
+}
+
 inline Block TileInterpreter::block_at(const Place& place) const {
   return {bases_[place.base] + place.offset, place.row_stride, place.column_stride};
 }
 
 inline void TileInterpreter::run_step(const Step& step) {
-  std::array<Block, 4> blocks;
+  std::array<Block, 1 + kernels::most_operands> blocks;
   for (int i = 0; i < step.place_count; ++i) blocks[i] = block_at(step.places[i]);
   const int64_t rows = step.by_rows ? rows_ : 1;
   const int64_t columns = step.by_columns ? columns_ : 1;
@@ -133,7 +158,7 @@ void TileInterpreter::run_block() {
 void TileInterpreter::run_chunks(size_t pass, int64_t first, int64_t last) {
   const std::vector<Step>& steps = plan_.code.passes[pass].each_tile;
   for (chunks_done_ = 0; first + chunks_done_ < last && !steps.empty(); ++chunks_done_) {
-    set_corner(first + chunks_done_, true);
+    chunks_done_ == 0 ? set_corner(first, true) : advance_corner(true);
     locate();
     run(steps);
   }

@@ -27,6 +27,8 @@ class TileInterpreter {
 
   /// Moves to the block's first chunk.
   void enter_block(int64_t block);
+  /// The same for the next block, which is quicker.
+  void next_block();
   void run(const std::vector<TileCode::Step>& steps);
   /// Runs the only pass, and meanwhile fetches the next block.
   void run_block();
@@ -43,6 +45,7 @@ class TileInterpreter {
 
  private:
   void set_corner(int64_t index, bool reduced);
+  void advance_corner(bool reduced);
   void locate();
   kernels::Block block_at(const TileCode::Place& place) const;
   void run_step(const TileCode::Step& step);

@@ -77,6 +77,7 @@ TileSpace::TileSpace(const ir::Tile& tile, Regions inputs, Regions outputs,
   const bool transposes = choose_rows(inputs.size());
   std::erase_if(
       axes, [&](const Axis& axis) { return axis.size == 1 && axis.pinned < 0 && &axis < &rows(); });
+  follows_memory_ = !transposes && !rows().reduced;
   size_tiles(elements, transposes, tile.program->code.size() == 2);
 }
 
@@ -181,6 +182,18 @@ void TileSpace::size_tiles(int64_t elements, bool transposes, bool is_bare) {
   if (transposes) widest = std::max(elements / row.size, column_quantum);
   column.tile = even_tile(column.size, widest, column_quantum);
   row.tile = even_tile(row.size, elements / column.tile, transposes ? 16 : 1);
+}
+
+bool TileSpace::lengthen_tiles() {
+  constexpr int64_t fewest_tiles = 32;
+  const int64_t factor = std::min<int64_t>(tile_count(false) * tile_count(true) / fewest_tiles, 8);
+  if (!follows_memory_ || factor < 2) return false;
+  Axis& row = axes[row_axis()];
+  Axis& column = axes.back();
+  const int64_t elements = row.tile * column.tile * factor;
+  column.tile = even_tile(column.size, elements, column_quantum);
+  row.tile = even_tile(row.size, elements / column.tile, 1);
+  return true;
 }
 
 int TileSpace::find(size_t domain_axis) const {

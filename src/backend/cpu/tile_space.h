@@ -45,12 +45,18 @@ struct TileSpace {
   /// The tiles along the reduced axes, or along the others.
   int64_t tile_count(bool reduced) const;
 
+  /// Makes the tiles of a large space longer, for code that keeps nothing in the cache. False if
+  /// that would not help.
+  bool lengthen_tiles();
+
  private:
   void collect_axes(const ir::Tile& tile, Regions inputs, Regions outputs);
   void sort_axes(size_t guide);
   void merge_axes(bool keep_last);
   bool choose_rows(size_t inputs);
   void size_tiles(int64_t elements, bool transposes, bool is_bare);
+
+  bool follows_memory_ = false;
 };
 
 /// The input's stride in bytes along an axis of the domain, or 0 where it is broadcast.

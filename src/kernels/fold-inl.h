@@ -1,0 +1,190 @@
+// Folding a block pairwise, along its rows or its columns.
+// Highway includes this once for each target, so the guard toggles.
+#if defined(PLAIT_FOLD_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef PLAIT_FOLD_INL_H
+#undef PLAIT_FOLD_INL_H
+#else
+#define PLAIT_FOLD_INL_H
+#endif
+
+#include "kernels/block_loop-inl.h"
+#include "kernels/float_math-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace plait::kernels::HWY_NAMESPACE {
+
+/// What a fold takes from one row of its operands: here, the elements as they are.
+template <class T>
+struct PlainTerms {
+  using D = hn::ScalableTag<T>;
+
+  HWY_INLINE PlainTerms(const Block* /*blocks*/, int64_t /*row*/) {}
+  HWY_INLINE hn::Vec<D> operator()(const T* at) const { return hn::LoadU(D(), at); }
+  HWY_INLINE hn::Vec<D> last(hn::Vec<D> neutral, const T* at, size_t count) const {
+    return hn::LoadNOr(neutral, D(), at, count);
+  }
+};
+
+template <Opcode opcode, class T>
+struct Fold {
+  using D = hn::ScalableTag<T>;
+  using V = hn::Vec<D>;
+  static constexpr auto lanes = static_cast<int64_t>(hn::MaxLanes(D()));
+  /// The most terms that a running value takes before a fold splits in two.
+  static constexpr int64_t longest_run = 8;
+
+  static HWY_INLINE V merge(V a, V b) {
+    if constexpr (opcode == Opcode::add) return hn::Add(a, b);
+    if constexpr (opcode == Opcode::multiply) return hn::Mul(a, b);
+    if constexpr (opcode == Opcode::maximum) return maximum(a, b);
+    if constexpr (opcode == Opcode::minimum) return minimum(a, b);
+  }
+
+  /// What lanes with no element hold. `any` is one of the elements.
+  static HWY_INLINE V neutral(T any) {
+    return hn::Set(D(), opcode == Opcode::add ? T{0} : opcode == Opcode::multiply ? T{1} : any);
+  }
+
+  static HWY_INLINE T merge_lanes(V v) {
+    if constexpr (opcode == Opcode::add) {
+      return hn::ReduceSum(D(), v);
+    } else if constexpr (opcode == Opcode::multiply) {
+      HWY_ALIGN T values[lanes];
+      hn::Store(v, D(), values);
+      for (int64_t i = 1; i < lanes; ++i) v = hn::Mul(v, hn::Set(D(), values[i]));
+      return hn::GetLane(v);
+    } else {
+      if constexpr (std::is_floating_point_v<T>) {
+        if (!hn::AllFalse(D(), hn::IsNaN(v))) return std::numeric_limits<T>::quiet_NaN();
+      }
+      return opcode == Opcode::maximum ? hn::ReduceMax(D(), v) : hn::ReduceMin(D(), v);
+    }
+  }
+
+  /// Merges `count` steps, at least one, that lie `step` elements apart. A step reads `Width`
+  /// adjacent vectors at each of four places, which lie `gap` elements apart.
+  template <int Width, class Terms>
+  static HWY_INLINE V merge_run(const Terms& terms, const T* at, int64_t gap, int64_t step,
+                                int64_t count) {
+    V running[4 * Width];
+    HWY_UNROLL(8)
+    for (int i = 0; i < 4 * Width; ++i)
+      running[i] = terms(at + i / Width * gap + i % Width * lanes);
+    while (--count > 0) {
+      at += step;
+      HWY_UNROLL(8)
+      for (int i = 0; i < 4 * Width; ++i)
+        running[i] = merge(running[i], terms(at + i / Width * gap + i % Width * lanes));
+    }
+    HWY_UNROLL(4)
+    for (int i = 4; i < 4 * Width; ++i) running[i - 4] = merge(running[i - 4], running[i]);
+    return merge(merge(running[0], running[1]), merge(running[2], running[3]));
+  }
+
+  template <int Width, class Terms>
+  static HWY_NOINLINE void merge_halves(const Terms& terms, const T* at, int64_t gap, int64_t step,
+                                        int64_t count, V& result) {
+    const int64_t half = count / 2;
+    if (count <= 2 * longest_run) {
+      result = merge(merge_run<Width>(terms, at, gap, step, half),
+                     merge_run<Width>(terms, at + half * step, gap, step, count - half));
+      return;
+    }
+    V second;
+    merge_halves<Width>(terms, at, gap, step, half, result);
+    merge_halves<Width>(terms, at + half * step, gap, step, count - half, second);
+    result = merge(result, second);
+  }
+
+  template <int Width, class Terms>
+  static HWY_INLINE V merge_steps(const Terms& terms, const T* at, int64_t gap, int64_t step,
+                                  int64_t count) {
+    if (count <= longest_run) return merge_run<Width>(terms, at, gap, step, count);
+    V result;
+    merge_halves<Width>(terms, at, gap, step, count, result);
+    return result;
+  }
+
+  /// For four or more vectors of floats. The order does not matter, and watching for NaN on the
+  /// side is cheaper than keeping it at each step.
+  static HWY_INLINE V extreme_of(const T* values, int64_t length) {
+    const auto pick = [](V a, V b) HWY_ATTR {
+      return opcode == Opcode::maximum ? hn::Max(a, b) : hn::Min(a, b);
+    };
+    V first = hn::LoadU(D(), values);
+    V second = first;
+    auto has_nan = hn::MaskFalse(D());
+    const auto take = [&](const T* at) HWY_ATTR {
+      const V a = hn::LoadU(D(), at), b = hn::LoadU(D(), at + lanes);
+      const V c = hn::LoadU(D(), at + 2 * lanes), d = hn::LoadU(D(), at + 3 * lanes);
+      first = pick(first, pick(a, b));
+      second = pick(second, pick(c, d));
+      has_nan = hn::Or(has_nan, hn::Or(hn::IsEitherNaN(a, b), hn::IsEitherNaN(c, d)));
+    };
+    // The first four vectors and the last four overlap the others, so that those are aligned.
+    const T* const last = values + length - 4 * lanes;
+    take(values);
+    const auto overhang = reinterpret_cast<std::uintptr_t>(values) % sizeof(V) / sizeof(T);
+    for (const T* at = values + 4 * lanes - overhang; at < last; at += 4 * lanes) take(at);
+    take(last);
+    return hn::IfThenElse(has_nan, hn::NaN(D()), pick(first, second));
+  }
+
+  template <class Terms = PlainTerms<T>>
+  static HWY_NOINLINE void columns(const Block* blocks, int64_t rows, int64_t columns) {
+    constexpr int64_t long_row_bytes = 16 << 10;
+    const int64_t steps = columns / (8 * lanes);
+    const auto rest = static_cast<size_t>(columns % lanes);
+    // A long row is read at four places at once, which draws more from the memory.
+    const bool is_long = columns * int64_t{sizeof(T)} >= long_row_bytes;
+    const int64_t gap = 2 * lanes * (is_long ? steps : 1);
+    const int64_t step = (is_long ? 2 : 8) * lanes;
+    for (int64_t row = 0; row < rows; ++row) {
+      const T* const values = &element<T>(blocks[1], row, 0);
+      if constexpr (std::is_floating_point_v<T> &&
+                    (opcode == Opcode::maximum || opcode == Opcode::minimum)) {
+        if (columns >= 4 * lanes) {
+          element<T>(blocks[0], row, 0) = merge_lanes(extreme_of(values, columns));
+          continue;
+        }
+      }
+      const Terms terms(blocks, row);
+      V total = neutral(values[0]);
+      const T* const whole_end = values + columns - rest;
+      if (rest != 0) total = terms.last(total, whole_end, rest);
+      for (const T* at = values + steps * 8 * lanes; at < whole_end; at += lanes)
+        total = merge(total, terms(at));
+      if (steps > 0) total = merge(merge_steps<2>(terms, values, gap, step, steps), total);
+      element<T>(blocks[0], row, 0) = merge_lanes(total);
+    }
+  }
+
+  template <class Terms>
+  static HWY_INLINE V merge_down(const Terms& terms, const T* at, int64_t stride, int64_t count) {
+    int64_t done = count / 4 * 4;
+    V total = done > 0 ? merge_steps<1>(terms, at, stride, 4 * stride, count / 4) : terms(at);
+    for (done = std::max<int64_t>(done, 1); done < count; ++done)
+      total = merge(total, terms(at + done * stride));
+    return total;
+  }
+
+  static void rows(const Block* blocks, int64_t rows, int64_t columns) {
+    const auto* const source = reinterpret_cast<const T*>(blocks[1].data);
+    const int64_t stride = blocks[1].row_stride / int64_t{sizeof(T)};
+    auto* const result = reinterpret_cast<T*>(blocks[0].data);
+    int64_t done = 0;
+    for (; done + lanes <= columns; done += lanes) {
+      hn::StoreU(merge_down(PlainTerms<T>(blocks, 0), source + done, stride, rows), D(),
+                 result + done);
+    }
+    if (const auto rest = static_cast<size_t>(columns - done); rest != 0) {
+      const auto part = [rest](const T* at) HWY_ATTR { return hn::LoadN(D(), at, rest); };
+      store_first(merge_down(part, source + done, stride, rows), D(), result + done, rest);
+    }
+  }
+};
+
+}  // namespace plait::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

@@ -1,0 +1,137 @@
+#include "kernels/targets.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/fusions.cpp"
+#include <hwy/foreach_target.h>
+
+#include "kernels/block_loop-inl.h"
+#include "kernels/float_math-inl.h"
+#include "kernels/fold-inl.h"
+#include "kernels/fused_patterns.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace plait::kernels::HWY_NAMESPACE {
+namespace {
+
+/// A vector, or a mask for a comparison.
+template <const Pattern& pattern, int at, class V>
+HWY_INLINE auto evaluate(const V* operands) {
+#define PLAIT_AT(node) evaluate<pattern, node>(operands)
+#define PLAIT_CHILD(side) PLAIT_AT(pattern.child(at, side))
+#define PLAIT_CASE(name, value) else if constexpr (node.opcode == Opcode::name) return value;
+  constexpr Pattern::Node node = pattern.nodes[at];
+  if constexpr (node.operand >= 0) {
+    return operands[node.operand];
+  } else if constexpr (node.opcode == Opcode::add &&
+                       pattern.nodes[at + 1].opcode == Opcode::multiply) {
+    return hn::MulAdd(PLAIT_AT(at + 2), PLAIT_AT(pattern.child(at + 1, 1)), PLAIT_CHILD(1));
+  }
+  PLAIT_CASE(abs, hn::Abs(PLAIT_CHILD(0)))
+  PLAIT_CASE(trunc, trunc(PLAIT_CHILD(0)))
+  PLAIT_CASE(sqrt, hn::Sqrt(PLAIT_CHILD(0)))
+  PLAIT_CASE(exp, exp(PLAIT_CHILD(0)))
+  PLAIT_CASE(sigmoid, sigmoid(PLAIT_CHILD(0)))
+  PLAIT_CASE(add, hn::Add(PLAIT_CHILD(0), PLAIT_CHILD(1)))
+  PLAIT_CASE(subtract, hn::Sub(PLAIT_CHILD(0), PLAIT_CHILD(1)))
+  PLAIT_CASE(multiply, hn::Mul(PLAIT_CHILD(0), PLAIT_CHILD(1)))
+  PLAIT_CASE(divide, hn::Div(PLAIT_CHILD(0), PLAIT_CHILD(1)))
+  PLAIT_CASE(copysign, hn::CopySign(PLAIT_CHILD(0), PLAIT_CHILD(1)))
+  PLAIT_CASE(maximum, maximum(PLAIT_CHILD(0), PLAIT_CHILD(1)))
+  PLAIT_CASE(minimum, minimum(PLAIT_CHILD(0), PLAIT_CHILD(1)))
+  PLAIT_CASE(equal, hn::Eq(PLAIT_CHILD(0), PLAIT_CHILD(1)))
+  PLAIT_CASE(less, hn::Lt(PLAIT_CHILD(0), PLAIT_CHILD(1)))
+  PLAIT_CASE(where, hn::IfThenElse(PLAIT_CHILD(0), PLAIT_CHILD(1), PLAIT_CHILD(2)))
+#undef PLAIT_CASE
+#undef PLAIT_CHILD
+#undef PLAIT_AT
+}
+
+template <const Pattern& pattern>
+struct Fused {
+  static constexpr bool is_cheap = true;
+  static constexpr unsigned steady = pattern.steady;
+  static constexpr bool compares = info(pattern.nodes[0].opcode).gives == Gives::truth;
+
+  template <class D, class V, class... Rest>
+  static HWY_INLINE auto vector(D /*d*/, V first, Rest... rest) {
+    const V operands[] = {first, rest...};
+    if constexpr (compares) {
+      return to_bools(hn::DFromV<V>(), evaluate<pattern, 0>(operands));
+    } else {
+      return evaluate<pattern, 0>(operands);
+    }
+  }
+
+  template <class T, size_t... I>
+  static constexpr BlockKernel kernel(std::index_sequence<I...> /*operands*/) {
+    return map_vectors<Fused, std::conditional_t<compares, Bool, T>, decltype(I, T())...>;
+  }
+};
+
+/// The terms of a sum along one row, for a pattern of one or two operands.
+template <const Pattern& pattern, class T>
+struct FusedTerms {
+  using D = hn::ScalableTag<T>;
+  using V = hn::Vec<D>;
+  static constexpr bool reads_second = pattern.operands == 2 && pattern.steady == 0;
+
+  HWY_INLINE FusedTerms(const Block* blocks, int64_t row) {
+    const T* const own = &element<T>(blocks[pattern.operands], row, 0);
+    steady = hn::Set(D(), *own);
+    gap = own - &element<T>(blocks[1], row, 0);
+  }
+
+  HWY_INLINE V operator()(const T* at) const {
+    const V operands[] = {hn::LoadU(D(), at), reads_second ? hn::LoadU(D(), at + gap) : steady};
+    return evaluate<pattern, 0>(operands);
+  }
+  HWY_INLINE V last(V neutral, const T* at, size_t count) const {
+    const V operands[] = {hn::LoadN(D(), at, count),
+                          reads_second ? hn::LoadN(D(), at + gap, count) : steady};
+    return hn::IfThenElse(hn::FirstN(D(), count), evaluate<pattern, 0>(operands), neutral);
+  }
+
+  V steady;
+  std::ptrdiff_t gap;
+};
+
+template <class T, const Pattern&... each>
+constexpr Fusion elementwise_table[] = {
+    {&each, Fused<each>::template kernel<T>(std::make_index_sequence<each.operands>())}...};
+
+template <class T, const Pattern&... each>
+constexpr Fusion sum_table[] = {
+    {&each, Fold<Opcode::add, T>::template columns<FusedTerms<each, T>>}...};
+
+std::span<const Fusion> find_elementwise_fusions(DType dtype) {
+  using namespace patterns;
+  if (dtype == float64) return elementwise_table<double, multiply_add, clamp>;
+  if (dtype != float32) return {};
+  return elementwise_table<float, standardize_row, standardize, rescale, add_product, add_quotient,
+                           multiply_add, hard_swish, silu, scale_gap, product, hard_sigmoid,
+                           steady_clamp, clamp, inverse_deviation, inverse_root, exp_below,
+                           fraction, lerp, size_below, size_equals, sign_below>;
+}
+
+std::span<const Fusion> find_sum_fusions(DType dtype) {
+  using namespace patterns;
+  if (dtype == float32) return sum_table<float, square_gap, square, multiply>;
+  if (dtype == float64) return sum_table<double, square_gap, square, multiply>;
+  return {};
+}
+
+}  // namespace
+}  // namespace plait::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace plait::kernels {
+
+std::span<const Fusion> elementwise_fusions(DType dtype) {
+  return PLAIT_DISPATCH(find_elementwise_fusions)(dtype);
+}
+
+std::span<const Fusion> sum_fusions(DType dtype) { return PLAIT_DISPATCH(find_sum_fusions)(dtype); }
+
+}  // namespace plait::kernels
+#endif
