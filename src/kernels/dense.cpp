@@ -7,6 +7,7 @@
 
 #include <algorithm>
 
+#include "kernels/block_loop-inl.h"
 #include "kernels/dense.h"
 
 #define PLAIT_UNROLLED _Pragma("GCC unroll 8")
@@ -15,7 +16,6 @@ HWY_BEFORE_NAMESPACE();
 namespace plait::kernels::HWY_NAMESPACE {
 namespace {
 
-namespace hn = hwy::HWY_NAMESPACE;
 using Complex = DenseKernels::Complex;
 using D = hn::ScalableTag<double>;
 using V = hn::Vec<D>;
@@ -29,7 +29,7 @@ HWY_INLINE V load(const double* from, int64_t count) {
   return count >= lanes ? hn::LoadU(D(), from) : hn::LoadN(D(), from, count);
 }
 HWY_INLINE void store(V value, double* to, int64_t count) {
-  count >= lanes ? hn::StoreU(value, D(), to) : hn::StoreN(value, D(), to, count);
+  count >= lanes ? hn::StoreU(value, D(), to) : store_first(value, D(), to, count);
 }
 
 template <int vectors>
@@ -127,19 +127,130 @@ Complex dot_complex(const Complex* first, const Complex* second, bool conjugates
           hn::ReduceSum(D(), conjugates ? hn::OddEven(hn::Neg(crossed), crossed) : crossed)};
 }
 
-void rotate(double* x, double* y, double cosine, double sine, int64_t count) {
-  const V c = hn::Set(D(), cosine);
-  const V s = hn::Set(D(), sine);
-  for_vectors(0, count, [&](int64_t i, int64_t n) HWY_ATTR {
-    const V a = load(x + i, n);
-    const V b = load(y + i, n);
-    store(hn::MulAdd(s, b, c * a), x + i, n);
-    store(hn::NegMulAdd(s, a, c * b), y + i, n);
+/// Several columns at once, so that `x` or `y` is read once for them all.
+template <int width>
+HWY_INLINE void columns_times_vector(double* y, double alpha, const double* a, int64_t stride,
+                                     int64_t rows, const double* x, bool transposes) {
+  V held[width];
+  PLAIT_UNROLLED
+  for (int j = 0; j < width; ++j) held[j] = hn::Set(D(), transposes ? 0 : alpha * x[j]);
+  if (transposes) {
+    for_vectors(0, rows, [&](int64_t i, int64_t n) HWY_ATTR {
+      const V other = load(x + i, n);
+      PLAIT_UNROLLED
+      for (int j = 0; j < width; ++j)
+        held[j] = hn::MulAdd(load(a + j * stride + i, n), other, held[j]);
+    });
+    PLAIT_UNROLLED
+    for (int j = 0; j < width; ++j) y[j] += alpha * hn::ReduceSum(D(), held[j]);
+    return;
+  }
+  for_vectors(0, rows, [&](int64_t i, int64_t n) HWY_ATTR {
+    V sum = load(y + i, n);
+    PLAIT_UNROLLED
+    for (int j = 0; j < width; ++j) sum = hn::MulAdd(load(a + j * stride + i, n), held[j], sum);
+    store(sum, y + i, n);
   });
 }
 
+void times_vector(double* y, double alpha, const double* a, int64_t stride, int64_t rows,
+                  int64_t columns, const double* x, bool transposes) {
+  constexpr int most = 6;
+  int64_t j = 0;
+  for (; j + most <= columns; j += most) {
+    columns_times_vector<most>(y + (transposes ? j : 0), alpha, a + j * stride, stride, rows,
+                               x + (transposes ? 0 : j), transposes);
+  }
+  for (; j < columns; ++j) {
+    if (transposes) {
+      y[j] += alpha * dot(a + j * stride, x, rows);
+    } else {
+      add_scaled(y, a + j * stride, alpha * x[j], rows);
+    }
+  }
+}
+
+void rotate(double* a, int64_t stride, int64_t rows, int64_t columns,
+            std::span<const ColumnRotation> rotations, double* panel) {
+  const auto place = [panel](int64_t column, int64_t i) {
+    return panel + (column * panel_vectors + i) * lanes;
+  };
+  for (int64_t j = 0; j < columns; ++j) {
+    for (int i = 0; i < panel_vectors; ++i) {
+      const int64_t count = rows - i * lanes;
+      hn::Store(count > 0 ? load(a + j * stride + i * lanes, count) : hn::Zero(D()), D(),
+                place(j, i));
+    }
+  }
+  for (auto by = rotations.begin(); by != rotations.end();) {
+    // Along a step, one rotation's second column is the next one's first, and stays in registers.
+    int held = by->x;
+    V x[panel_vectors];
+    PLAIT_UNROLLED
+    for (int i = 0; i < panel_vectors; ++i) x[i] = hn::Load(D(), place(held, i));
+    for (; by != rotations.end() && by->x == held; ++by) {
+      const V c = hn::Set(D(), by->cosine);
+      const V s = hn::Set(D(), by->sine);
+      double* const done = place(std::exchange(held, by->y), 0);
+      PLAIT_UNROLLED
+      for (int i = 0; i < panel_vectors; ++i) {
+        const V y = hn::Load(D(), place(held, i));
+        hn::Store(hn::MulAdd(c, x[i], s * y), D(), done + i * lanes);
+        x[i] = hn::NegMulAdd(s, x[i], c * y);
+      }
+    }
+    PLAIT_UNROLLED
+    for (int i = 0; i < panel_vectors; ++i) hn::Store(x[i], D(), place(held, i));
+  }
+  for (int64_t j = 0; j < columns; ++j) {
+    for_vectors(0, rows, [&](int64_t i, int64_t n) HWY_ATTR {
+      store(hn::Load(D(), place(j, 0) + i), a + j * stride + i, n);
+    });
+  }
+}
+
+/// Reflects `count` triples or pairs that lie `step` apart, and whose members lie `gap` apart.
+template <bool has_third, class Tag>
+HWY_INLINE void reflect(Tag d, double* a, int64_t gap, int64_t step, int64_t count,
+                        const ShortReflection& by) {
+  const auto second = hn::Set(d, by.second);
+  const auto third = hn::Set(d, by.third);
+  const auto factor = hn::Set(d, by.factor);
+  const auto second_factor = second * factor;
+  const auto third_factor = third * factor;
+  for (; count > 0; --count, a += step) {
+    const auto x = hn::LoadU(d, a);
+    const auto y = hn::LoadU(d, a + gap);
+    auto sum = hn::MulAdd(second, y, x);
+    if constexpr (has_third) {
+      const auto z = hn::LoadU(d, a + 2 * gap);
+      sum = hn::MulAdd(third, z, sum);
+      hn::StoreU(hn::NegMulAdd(third_factor, sum, z), d, a + 2 * gap);
+    }
+    hn::StoreU(hn::NegMulAdd(factor, sum, x), d, a);
+    hn::StoreU(hn::NegMulAdd(second_factor, sum, y), d, a + gap);
+  }
+}
+
+template <class Tag>
+HWY_INLINE void reflect(Tag d, double* a, int64_t gap, int64_t step, int64_t count,
+                        const ShortReflection& by) {
+  by.has_third ? reflect<true>(d, a, gap, step, count, by)
+               : reflect<false>(d, a, gap, step, count, by);
+}
+
+void reflect_rows(double* a, int64_t stride, int64_t count, const ShortReflection& by) {
+  reflect(hn::CappedTag<double, 1>(), a, 1, stride, count, by);
+}
+
+void reflect_columns(double* a, int64_t stride, int64_t count, const ShortReflection& by) {
+  reflect(D(), a, stride, lanes, count / lanes, by);
+  reflect(hn::CappedTag<double, 1>(), a + count / lanes * lanes, stride, 1, count % lanes, by);
+}
+
 DenseKernels find_dense() {
-  return {panel_vectors * lanes, product, add_scaled, add_scaled_complex, dot, dot_complex, rotate};
+  return {panel_vectors * lanes, product,      add_scaled, add_scaled_complex, dot,
+          dot_complex,           times_vector, rotate,     reflect_rows,       reflect_columns};
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 
 #include <complex>
 #include <cstdint>
+#include <span>
 
 namespace plait::kernels {
 
@@ -24,6 +25,23 @@ struct PanelProduct {
   int64_t c_stride;
 };
 
+/// `x, y = cosine * x + sine * y, cosine * y - sine * x`, for two columns.
+struct ColumnRotation {
+  double cosine;
+  double sine;
+  int x;
+  int y;
+};
+
+/// `x -= factor * v * dot(v, x)`, where v is (1, second, third) or (1, second).
+struct ShortReflection {
+  double second;
+  double third;
+  double factor;
+  bool has_third;
+};
+
+/// Matrices are column-major, with `stride` elements from one column to the next.
 struct DenseKernels {
   using Complex = std::complex<double>;
 
@@ -34,10 +52,25 @@ struct DenseKernels {
   void (*add_scaled_complex)(Complex* y, const Complex* x, Complex factor, int64_t count);
   double (*dot)(const double* x, const double* y, int64_t count);
   Complex (*dot_complex)(const Complex* x, const Complex* y, bool conjugates_x, int64_t count);
-  /// `x, y = cosine * x + sine * y, cosine * y - sine * x`
-  void (*rotate)(double* x, double* y, double cosine, double sine, int64_t count);
+  /// `y += alpha * a * x`, or the same for the transpose of `a`.
+  void (*times_vector)(double* y, double alpha, const double* a, int64_t stride, int64_t rows,
+                       int64_t columns, const double* x, bool transposes);
+  /// For at most `panel_rows`. `panel` has room for that many of each column.
+  void (*rotate)(double* a, int64_t stride, int64_t rows, int64_t columns,
+                 std::span<const ColumnRotation> rotations, double* panel);
+  /// Reflects the first rows of `count` columns, or the first columns of `count` rows.
+  void (*reflect_rows)(double* a, int64_t stride, int64_t count, const ShortReflection& by);
+  void (*reflect_columns)(double* a, int64_t stride, int64_t count, const ShortReflection& by);
 };
 
 const DenseKernels& dense_kernels();
+
+inline void add_scaled(double* y, const double* x, double factor, int64_t count) {
+  dense_kernels().add_scaled(y, x, factor, count);
+}
+inline void add_scaled(std::complex<double>* y, const std::complex<double>* x,
+                       std::complex<double> factor, int64_t count) {
+  dense_kernels().add_scaled_complex(y, x, factor, count);
+}
 
 }  // namespace plait::kernels

@@ -258,3 +258,20 @@ def test_named_sizes(function):
 def test_errors(call, message):
     with pytest.raises(plait.Error, match=message):
         call(plait.ones((3, 3)))
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.complex128])
+def test_threads_share_a_large_matrix_and_change_nothing(dtype):
+    x = random((203, 203), dtype)
+    positive = x @ adjoint(x) + np.eye(203)
+    for check in (check_qr, check_svd, check_eigh):
+        check(x)
+    close(linalg.inv(positive), np.linalg.inv(positive), 1e4)
+    close(linalg.cholesky(positive), np.linalg.cholesky(positive))
+    for name in ("inv", "cholesky", "qr", "svd", "eigh"):
+        results = []
+        for threads in (1, 2, 5):
+            plait.set_threads(threads)
+            results.append(np.concatenate(parts(getattr(linalg, name)(positive)), axis=None))
+        plait.set_threads(0)
+        np.testing.assert_array_equal(results[1:], results[:-1])

@@ -1,4 +1,4 @@
-// Spreading a batch of matrices over tasks. Each matrix is one thread's work.
+// Spreading a batch of matrices over tasks. A matrix that is alone may use the threads itself.
 #include <climits>
 
 #include "backend/cpu/linalg/solvers.h"

@@ -4,49 +4,15 @@
 #include <limits>
 #include <utility>
 
+#include "backend/cpu/linalg/rotations.h"
 #include "backend/cpu/linalg/solvers.h"
-#include "kernels/dense.h"
 
 namespace plait::cpu {
 namespace {
 
-/// The rotation that takes (a, b) to (length, 0).
-struct Rotation {
-  Rotation(double a, double b) : length(std::sqrt(a * a + b * b)) {
-    if (length < 0x1p-500) {
-      if (a == 0 && b == 0) return;
-      *this = Rotation(a * 0x1p600, b * 0x1p600);
-      length *= 0x1p-600;
-      return;
-    }
-    cosine = a / length;
-    sine = b / length;
-  }
-
-  double length;
-  double cosine = 1;
-  double sine = 0;
-};
-
-struct Columns {
-  void rotate(int64_t i, int64_t j, const Rotation& by) const {
-    if (data != nullptr)
-      kernels::dense_kernels().rotate(data + i * size, data + j * size, by.cosine, by.sine, size);
-  }
-  void swap(int64_t i, int64_t j) const {
-    if (data != nullptr) std::swap_ranges(data + i * size, data + (i + 1) * size, data + j * size);
-  }
-  void negate(int64_t i) const {
-    for (int64_t row = 0; data != nullptr && row < size; ++row) data[i * size + row] *= -1;
-  }
-
-  double* data;
-  int64_t size;
-};
-
 struct Bidiagonal {
   /// Where the diagonal has a zero, the rest of that row can be rotated away.
-  void clear_row(int64_t row, int64_t last) const {
+  void clear_row(int64_t row, int64_t last) {
     d[row] = 0;
     double stray = std::exchange(e[row], 0);
     for (int64_t j = row + 1; j <= last; ++j) {
@@ -60,7 +26,7 @@ struct Bidiagonal {
   }
 
   /// Chases a bulge from `first` to `last`, with Wilkinson's shift.
-  void step(int64_t first, int64_t last) const {
+  void step(int64_t first, int64_t last) {
     const double gap =
         ((d[last - 1] + d[last]) * (d[last - 1] - d[last]) + e[last - 1] * e[last - 1]) / 2;
     const double coupling = d[last] * e[last - 1] * d[last] * e[last - 1];
@@ -89,14 +55,14 @@ struct Bidiagonal {
 
   double* d;
   double* e;
-  Columns left;
-  Columns right;
+  RotatedColumns left;
+  RotatedColumns right;
 };
 
 }  // namespace
 
 bool diagonalize(int64_t size, double* diagonal, double* above, double* left, double* right) {
-  const Bidiagonal matrix{diagonal, above, {left, size}, {right, size}};
+  Bidiagonal matrix{diagonal, above, {left, size, size}, {right, size, size}};
   double largest = std::abs(diagonal[size - 1]);
   for (int64_t i = 0; i + 1 < size; ++i)
     largest = std::max(largest, std::abs(diagonal[i]) + std::abs(above[i]));
@@ -122,13 +88,7 @@ bool diagonalize(int64_t size, double* diagonal, double* above, double* left, do
     if (diagonal[i] < 0) matrix.right.negate(i);
     diagonal[i] = std::abs(diagonal[i]);
   }
-  for (int64_t i = 0; i < size; ++i) {
-    const int64_t best = std::max_element(diagonal + i, diagonal + size) - diagonal;
-    if (best == i) continue;
-    std::swap(diagonal[i], diagonal[best]);
-    matrix.left.swap(i, best);
-    matrix.right.swap(i, best);
-  }
+  sort_with_columns(diagonal, size, std::greater(), {&matrix.left, &matrix.right});
   return true;
 }
 

@@ -6,12 +6,14 @@
 #include <utility>
 #include <vector>
 
+#include "backend/cpu/linalg/solvers.h"
 #include "kernels/dense.h"
 
 namespace plait::cpu {
 namespace {
 
 using Complex = std::complex<double>;
+using kernels::add_scaled;
 using std::int64_t;
 
 double conjugate(double x) { return x; }
@@ -42,12 +44,6 @@ View<T> view(T* data, int64_t rows, int64_t columns, int64_t stride, char form =
   return {data, rows, columns, stride, 1, form == 'C'};
 }
 
-void add_scaled(double* y, const double* x, double factor, int64_t count) {
-  kernels::dense_kernels().add_scaled(y, x, factor, count);
-}
-void add_scaled(Complex* y, const Complex* x, Complex factor, int64_t count) {
-  kernels::dense_kernels().add_scaled_complex(y, x, factor, count);
-}
 double dot(const double* x, const double* y, bool /*conjugates_x*/, int64_t count) {
   return kernels::dense_kernels().dot(x, y, count);
 }
@@ -58,8 +54,7 @@ Complex dot(const Complex* x, const Complex* y, bool conjugates_x, int64_t count
 /// `c += alpha * a * b`. A complex column of `a` is packed as two real ones, to be multiplied by
 /// the two parts of `b`.
 template <class T>
-void add_product(const View<T>& c, T alpha, const View<T>& a, const View<T>& b) {
-  if (c.row_stride != 1) return add_product(c.transposed(), alpha, b.transposed(), a.transposed());
+void add_panels(const View<T>& c, T alpha, const View<T>& a, const View<T>& b) {
   constexpr int64_t parts = std::is_same_v<T, double> ? 1 : 2;
   constexpr int64_t most_depth = 128 / parts;
   constexpr int64_t most_columns = 384;
@@ -72,7 +67,8 @@ void add_product(const View<T>& c, T alpha, const View<T>& a, const View<T>& b) 
       const int64_t depth = std::min(most_depth, a.columns - k);
       for (int64_t i = 0; i < c.rows; i += height) {
         const int64_t rows = std::min(height, c.rows - i);
-        if (rows < height || parts == 1) std::fill_n(panel, depth * parts * height, T());
+        if (rows < height || (parts == 1 && a.row_stride == 1))
+          std::fill_n(panel, depth * parts * height, T());
         for (int64_t step = 0; step < depth; ++step) {
           T* const column = panel + step * parts * height;
           if (parts == 1 && a.row_stride == 1) {
@@ -98,6 +94,23 @@ void add_product(const View<T>& c, T alpha, const View<T>& a, const View<T>& b) 
       }
     }
   }
+}
+
+template <class T>
+void add_product(const View<T>& c, T alpha, const View<T>& a, const View<T>& b) {
+  if (c.row_stride != 1) return add_product(c.transposed(), alpha, b.transposed(), a.transposed());
+  // Columns are what Eigen's next step reads too, but each part of them packs all of `a`.
+  const int64_t work = c.rows * c.columns * a.columns;
+  if (c.columns >= c.rows / 2) {
+    return in_parts(c.columns, 8, work, [&](int64_t first, int64_t end) {
+      add_panels(c.block(0, first, c.rows, end - first), alpha, a,
+                 b.block(0, first, b.rows, end - first));
+    });
+  }
+  in_parts(c.rows, kernels::most_panel_rows, work, [&](int64_t first, int64_t end) {
+    add_panels(c.block(first, 0, end - first, c.columns), alpha,
+               a.block(first, 0, end - first, a.columns), b);
+  });
 }
 
 /// A vector with adjacent elements: the given one, or a copy.
@@ -144,16 +157,32 @@ void solve_triangular(const View<T>& a, Triangle triangle, const View<T>& b) {
     add_product(rest, T(-1), a.block(second, first, n - count, count), known);
     return solve_triangular(a.block(second, second, n - count, n - count), triangle, rest);
   }
-  // A few columns at a time, so that no step waits for the one before it.
-  for (int64_t left = 0; left < b.columns; left += 8) {
-    const int64_t right = std::min(left + 8, b.columns);
+  // A few columns at a time, in a copy whose rows the compiler can take as vectors.
+  constexpr int64_t width = 8;
+  for (int64_t left = 0; left < b.columns; left += width) {
+    const View<T> part = b.block(0, left, n, std::min(width, b.columns - left));
+    T x[8][width];
+    for (int64_t j = 0; j < width; ++j) {
+      const T* const column = &part.at(0, std::min(j, part.columns - 1));
+      for (int64_t i = 0; i < n; ++i) x[i][j] = column[i * part.row_stride];
+    }
     for (int64_t step = 0; step < n; ++step) {
-      const int64_t k = triangle.is_lower ? step : n - 1 - step;
-      for (int64_t j = left; j < right && !triangle.has_ones; ++j) b.at(k, j) /= a(k, k);
-      for (int64_t i = triangle.is_lower ? k + 1 : 0; i < (triangle.is_lower ? n : k); ++i) {
+      const int64_t i = triangle.is_lower ? step : n - 1 - step;
+      std::array<T, width> row = std::to_array(x[i]);
+      for (int64_t k = triangle.is_lower ? 0 : i + 1; k < (triangle.is_lower ? i : n); ++k) {
         const T factor = a(i, k);
-        for (int64_t j = left; j < right; ++j) b.at(i, j) -= factor * b.at(k, j);
+#pragma GCC unroll 8
+        for (int64_t j = 0; j < width; ++j) row[j] -= factor * x[k][j];
       }
+      if (!triangle.has_ones) {
+        const T divisor = a(i, i);
+#pragma GCC unroll 8
+        for (T& value : row) value /= divisor;
+      }
+      std::ranges::copy(row, x[i]);
+    }
+    for (int64_t j = 0; j < part.columns; ++j) {
+      for (int64_t i = 0; i < n; ++i) part.at(i, j) = x[i][j];
     }
   }
 }
@@ -179,18 +208,28 @@ void multiply_triangular(const View<T>& a, Triangle triangle, T alpha, const Vie
 template <class T, class Work>
 void from_left(char side, Triangle triangle, char form, T* a, int64_t stride, const View<T>& b,
                Work work) {
-  if (side == 'L') return work(view(a, b.rows, b.rows, stride, form), triangle, b);
-  triangle.is_lower = !triangle.is_lower;
-  work(view(a, b.columns, b.columns, stride, form).transposed(), triangle, b.transposed());
+  const View<T> own = side == 'L' ? view(a, b.rows, b.rows, stride, form)
+                                  : view(a, b.columns, b.columns, stride, form).transposed();
+  const View<T> other = side == 'L' ? b : b.transposed();
+  if (side != 'L') triangle.is_lower = !triangle.is_lower;
+  in_parts(other.columns, kernels::most_panel_rows, own.rows * own.rows * other.columns,
+           [&](int64_t first, int64_t end) {
+             work(own, triangle, other.block(0, first, other.rows, end - first));
+           });
 }
 
 template <class T>
 void general_times_vector(char form, const View<T>& a, T alpha, Adjacent<T> x, Adjacent<T> y) {
-  for (int64_t j = 0; j < a.columns; ++j) {
-    if (form == 'N') {
-      add_scaled(y.data(), &a.at(0, j), alpha * x.data()[j], a.rows);
-    } else {
-      y.data()[j] += alpha * dot(&a.at(0, j), x.data(), form == 'C', a.rows);
+  if constexpr (std::is_same_v<T, double>) {
+    kernels::dense_kernels().times_vector(y.data(), alpha, a.data, a.column_stride, a.rows,
+                                          a.columns, x.data(), form != 'N');
+  } else {
+    for (int64_t j = 0; j < a.columns; ++j) {
+      if (form == 'N') {
+        add_scaled(y.data(), &a.at(0, j), alpha * x.data()[j], a.rows);
+      } else {
+        y.data()[j] += alpha * dot(&a.at(0, j), x.data(), form == 'C', a.rows);
+      }
     }
   }
   y.write_back();

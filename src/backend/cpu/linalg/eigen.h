@@ -25,25 +25,42 @@ struct functor_traits<div_assign_op<std::complex<double>, std::complex<double>>>
   static constexpr bool PacketAccess = false;
 };
 
-/// The BLAS hook does not cover rotations, which are most of the work for Hermitian eigenvectors.
-template <class T>
-struct RealRotation {
-  static void run(T* x, Index x_step, T* y, Index y_step, Index count, double cosine, double sine) {
-    if (x_step != 1 || y_step != 1 || count < 16) {
-      return apply_rotation_in_the_plane_selector<T, double, 0, 0, false>::run(x, x_step, y, y_step,
-                                                                               count, cosine, sine);
+/// The BLAS hook does not cover outer products, of which Eigen's unblocked steps are made.
+template <class Lhs, class Rhs>
+  requires std::is_same_v<typename Lhs::Scalar, typename Rhs::Scalar>
+struct generic_product_impl<Lhs, Rhs, DenseShape, DenseShape, OuterProduct> {
+  using T = typename Lhs::Scalar;
+
+  template <class Dst>
+  static void scaleAndAddTo(Dst& target, const Lhs& lhs, const Rhs& rhs, const T& alpha) {
+    const Index rows = target.rows();
+    const evaluator<Lhs> column(lhs);
+    const evaluator<Rhs> row(rhs);
+    ei_declare_aligned_stack_constructed_variable(T, x, rows, nullptr);
+    for (Index i = 0; i < rows; ++i) x[i] = column.coeff(i, 0);
+    for (Index j = 0; j < target.cols(); ++j) {
+      const T factor = alpha * row.coeff(0, j);
+      if (rows >= 8 && target.rowStride() == 1) {
+        plait::kernels::add_scaled(&target.coeffRef(0, j), x, factor, rows);
+      } else {
+        for (Index i = 0; i < rows; ++i) target.coeffRef(i, j) += factor * x[i];
+      }
     }
-    plait::kernels::dense_kernels().rotate(reinterpret_cast<double*>(x),
-                                           reinterpret_cast<double*>(y), cosine, sine,
-                                           count * sizeof(T) / sizeof(double));
+  }
+  template <class Dst>
+  static void addTo(Dst& target, const Lhs& lhs, const Rhs& rhs) {
+    scaleAndAddTo(target, lhs, rhs, 1);
+  }
+  template <class Dst>
+  static void subTo(Dst& target, const Lhs& lhs, const Rhs& rhs) {
+    scaleAndAddTo(target, lhs, rhs, -1);
+  }
+  template <class Dst>
+  static void evalTo(Dst& target, const Lhs& lhs, const Rhs& rhs) {
+    target.setZero();
+    addTo(target, lhs, rhs);
   }
 };
-template <int alignment>
-struct apply_rotation_in_the_plane_selector<double, double, Dynamic, alignment, true>
-    : RealRotation<double> {};
-template <int alignment>
-struct apply_rotation_in_the_plane_selector<std::complex<double>, double, Dynamic, alignment, false>
-    : RealRotation<std::complex<double>> {};
 
 }  // namespace Eigen::internal
 

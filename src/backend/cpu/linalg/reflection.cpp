@@ -6,6 +6,22 @@
 #include <Eigen/QR>
 #include <Eigen/SVD>
 
+/// Eigen's own step is three times slower, and works on the whole matrix even for eigenvalues
+/// alone.
+template <>
+inline void Eigen::RealSchur<plait::cpu::Matrix<double>>::performFrancisQRStep(
+    Index il, Index im, Index iu, bool computeU, const Vector3s& firstHouseholderVector,
+    double* /*workspace*/) {
+  const Vector3s& start = firstHouseholderVector;
+  plait::cpu::francis_step({m_matT.cols(),
+                            m_matT.data(),
+                            computeU ? m_matU.data() : nullptr,
+                            il,
+                            im,
+                            iu,
+                            {start[0], start[1], start[2]}});
+}
+
 namespace plait::cpu {
 namespace {
 
@@ -141,15 +157,10 @@ void hermitian(const MatrixBatch& batch) {
     if (has_vectors) reflect(a, factors, 1, q.setIdentity(), workspace, true);
     diagonal = a.diagonal().real();
     below = a.template diagonal<-1>().real();
-    // Its test for a negligible element holds only where the largest is about 1.
-    const double largest =
-        std::max(diagonal.cwiseAbs().maxCoeff(), n > 1 ? below.cwiseAbs().maxCoeff() : 0);
-    const double scale = largest > 0 ? std::ldexp(1, std::ilogb(largest)) : 1;
-    diagonal /= scale;
-    below /= scale;
-    require_converged(batch, Eigen::internal::computeFromTridiagonal_impl(
-                                 diagonal, below, 30, has_vectors, q) == Eigen::Success);
-    for (int64_t i = 0; i < n; ++i) batch.at<double>(1, index)[i] = diagonal[i] * scale * unit;
+    double* const vectors = has_vectors ? reinterpret_cast<double*>(q.data()) : nullptr;
+    require_converged(batch, diagonalize_symmetric(n, diagonal.data(), below.data(), vectors,
+                                                   n * sizeof(T) / sizeof(double)));
+    for (int64_t i = 0; i < n; ++i) batch.at<double>(1, index)[i] = diagonal[i] * unit;
     if (has_vectors) write(q, batch.at<T>(2, index));
   }
 }
@@ -169,7 +180,7 @@ class ComplexSolver : public Eigen::ComplexSchur<Matrix<ComplexDouble>> {
         const ComplexDouble gap = t(k, k) - t(i, i);
         if (i < k) x(i, k) /= std::abs(gap) < least_gap ? least_gap : gap;
         if (const double size = std::abs(x(i, k)); size > 1) x.col(k) *= 1 / size;
-        kernels::dense_kernels().add_scaled_complex(&x(0, k), &t(0, i), x(i, k), i);
+        kernels::add_scaled(&x(0, k), &t(0, i), x(i, k), i);
       }
     }
     Matrix<ComplexDouble> vectors = matrixU() * x;
