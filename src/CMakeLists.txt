@@ -26,6 +26,12 @@ set_source_files_properties(${solvers} PROPERTIES COMPILE_OPTIONS "-isystem${eig
 file(GLOB kernels CONFIGURE_DEPENDS kernels/*.cpp)
 set_source_files_properties(${kernels} ${solvers} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
+# GCC interleaves the steps of an unrolled loop only if it is asked to.
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  set_source_files_properties(kernels/functions.cpp kernels/fusions.cpp PROPERTIES
+                              COMPILE_OPTIONS "-fschedule-insns")
+endif()
+
 # Kernels read memory by its width, whatever type it was written as.
 target_compile_options(plait PRIVATE -fno-strict-aliasing -fno-semantic-interposition -fno-math-errno)
 set_target_properties(plait PROPERTIES VISIBILITY_INLINES_HIDDEN ON)

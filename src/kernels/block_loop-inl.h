@@ -195,6 +195,12 @@ HWY_INLINE auto to_bools([[maybe_unused]] D d, hn::Mask<D> mask) {
   const hn::Rebind<Bool, D> bytes;
   if constexpr (sizeof(hn::TFromD<D>) == 1) {
     return hn::IfThenElseZero(hn::RebindMask(bytes, mask), hn::Set(bytes, 1));
+  } else if constexpr (HWY_TARGET == HWY_AVX2 && sizeof(hn::TFromD<D>) == 8) {
+    // Spreading the mask's four bits takes fewer steps than narrowing its lanes.
+    std::uint8_t bits[8];
+    hn::StoreMaskBits(d, mask, bits);
+    const hn::FixedTag<std::uint32_t, 1> word;
+    return hn::ResizeBitCast(bytes, hn::Set(word, bits[0] * 0x00204081U & 0x01010101U));
   } else {
     const hn::RebindToUnsigned<D> wide;
     return hn::IfThenElseZero(hn::DemoteMaskTo(bytes, wide, hn::RebindMask(wide, mask)),

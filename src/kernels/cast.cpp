@@ -5,9 +5,6 @@
 #define HWY_TARGET_INCLUDE "kernels/cast.cpp"
 #include <hwy/foreach_target.h>
 
-#include <cmath>
-#include <limits>
-
 #include "kernels/block_loop-inl.h"
 #include "kernels/families.h"
 
@@ -77,7 +74,8 @@ struct FromHalf {
   template <class D, class V>
   static HWY_INLINE auto vector(D d, V bits) {
     const auto wide = hn::PromoteTo(d, hn::BitCast(hn::Rebind<Half, D>(), bits));
-    if constexpr (std::is_same_v<Half, bfloat16_t>) return wide;
+    if constexpr (std::is_same_v<Half, bfloat16_t> || (HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2))
+      return wide;
     // Without F16C, Highway reads the all-ones exponent as a large number.
     const hn::RebindToUnsigned<D> du;
     const auto exponent = hn::Set(du, 0x7c00);
@@ -94,22 +92,18 @@ struct ToHalf {
   }
 };
 
-/// Rounds an inexact result to the odd neighbour, so that a second rounding, to 16 bits, is right.
-struct RoundToOdd {
-  static HWY_INLINE float scalar(double x) {
-    const auto nearest = static_cast<float>(x);
-    if (nearest == x || !std::isfinite(nearest)) return nearest;
-    const auto bits = hwy::BitCastScalar<std::uint32_t>(nearest);
-    return hwy::BitCastScalar<float>((bits - (std::abs(nearest) > std::abs(x) ? 1 : 0)) | 1);
-  }
-};
-
+/// First rounds to the odd neighbour among numbers of 13 bits. A float holds those exactly, as far
+/// as they matter, so that only the last rounding counts.
 template <class Half>
 struct DoubleToHalf {
-  static HWY_INLINE std::uint16_t scalar(double x) {
-    const hn::CappedTag<float, 1> d;
-    return hn::GetLane(ToHalf<Half>::vector(hn::Rebind<std::uint16_t, decltype(d)>(),
-                                            hn::Set(d, RoundToOdd::scalar(x))));
+  template <class D, class V>
+  static HWY_INLINE auto vector(D d, V x) {
+    const hn::Rebind<std::uint64_t, D> du;
+    const auto bits = hn::BitCast(du, x);
+    const auto cut = hn::Set(du, (std::uint64_t{1} << 40) - 1);
+    const auto odd = hn::AndNot(cut, hn::Or(bits, hn::Add(hn::And(bits, cut), cut)));
+    return ToHalf<Half>::vector(
+        d, hn::DemoteTo(hn::Rebind<float, D>(), hn::BitCast(hn::DFromV<V>(), odd)));
   }
 };
 
@@ -147,13 +141,32 @@ BlockKernel half_kernel(bool widen) {
                : map_vectors<ToHalf<Half>, std::uint16_t, float>;
 }
 
+/// Among bools and the integers of 8 and 16 bits. A result's sign does not matter.
+BlockKernel narrow_kernel(DType from, DType to) {
+  using std::uint16_t;
+  using std::uint8_t;
+  const bool is_wide = itemsize(from) == 2;
+  const bool grows = itemsize(to) > itemsize(from);
+  if (to == bool_ || (from == bool_ && !grows))
+    return is_wide ? map_vectors<ToBool, Bool, uint16_t> : map_vectors<ToBool, Bool, uint8_t>;
+  if (itemsize(to) == itemsize(from)) return move_kernels(itemsize(to)).copy;
+  if (!grows) return map_vectors<Convert, uint8_t, uint16_t>;
+  return from == bool_  ? map_vectors<FromBool, uint16_t, Bool>
+         : from == int8 ? map_vectors<Convert, uint16_t, std::int8_t>
+                        : map_vectors<Convert, uint16_t, uint8_t>;
+}
+
 BlockKernel find_cast(DType from, DType to) {
+  const auto is_narrow = [](DType dtype) {
+    return is_among(dtype, bitwise) && itemsize(dtype) < 4;
+  };
+  if (from != to && is_narrow(from) && is_narrow(to)) return narrow_kernel(from, to);
   if (from == uint8 && to == float32) return map_vectors<PixelToFloat, float, std::uint8_t>;
   if (from == float64 && to == float16) {
-    return map_scalars<DoubleToHalf<float16_t>, std::uint16_t, double, 1>;
+    return map_vectors<DoubleToHalf<float16_t>, std::uint16_t, double>;
   }
   if (from == float64 && to == bfloat16) {
-    return map_scalars<DoubleToHalf<bfloat16_t>, std::uint16_t, double, 1>;
+    return map_vectors<DoubleToHalf<bfloat16_t>, std::uint16_t, double>;
   }
   const bool widen = register_type(from) == to;
   if (!widen && register_type(to) != from) return for_register_type<PickSource>(from, to);

@@ -28,10 +28,13 @@ template <class T, class D>
 HWY_INLINE auto load_elements(D /*d*/, const T* from, bool repeats) {
   if constexpr (Complex<T>) {
     const hn::Rebind<typename T::value_type, D> d;
-    Parts<hn::Vec<decltype(d)>> parts{hn::Set(d, from->real()), hn::Set(d, from->imag())};
-    if (!repeats)
+    Parts<hn::Vec<decltype(d)>> parts;
+    if (repeats) {
+      parts = {hn::Set(d, from->real()), hn::Set(d, from->imag())};
+    } else {
       hn::LoadInterleaved2(d, reinterpret_cast<const typename T::value_type*>(from), parts.real,
                            parts.imag);
+    }
     return parts;
   } else {
     const hn::Rebind<T, D> d;
@@ -57,28 +60,30 @@ struct MapParts {
 
   /// The end of a row goes through a copy that fills a whole vector.
   template <class T>
-  static HWY_INLINE auto load(const Block& block, int64_t row, int64_t column, int64_t count) {
-    const T* from = &element<T>(block, row, column);
-    alignas(T) std::byte spare[lanes * sizeof(T)];
-    if (count < lanes && block.column_stride != 0) {
-      std::memset(spare, 0, sizeof spare);
-      from = static_cast<const T*>(std::memcpy(spare, from, count * sizeof(T)));
-    }
-    return load_elements(D(), from, block.column_stride == 0);
+  static HWY_INLINE auto load_last(const Block& block, int64_t row, int64_t column, int64_t count) {
+    alignas(T) std::byte spare[lanes * sizeof(T)] = {};
+    const bool repeats = block.column_stride == 0;
+    std::memcpy(spare, &element<T>(block, row, column), (repeats ? 1 : count) * sizeof(T));
+    return load_elements(D(), reinterpret_cast<const T*>(spare), repeats);
   }
 
   template <size_t... I>
   static HWY_INLINE void run(const Block* blocks, int64_t rows, int64_t columns,
                              std::index_sequence<I...> /*operands*/) {
+    const Block operands[] = {blocks[I + 1]...};
     for (int64_t row = 0; row < rows; ++row) {
-      for (int64_t column = 0; column < columns; column += lanes) {
-        const int64_t count = columns - column;
-        Result* to = &element<Result>(blocks[0], row, 0) + column;
-        alignas(Result) std::byte spare[lanes * sizeof(Result)];
-        store_elements(Op::parts(D(), load<Operands>(blocks[I + 1], row, column, count)...),
-                       count < lanes ? reinterpret_cast<Result*>(spare) : to);
-        if (count < lanes) std::memcpy(static_cast<void*>(to), spare, count * sizeof(Result));
+      Result* const to = &element<Result>(blocks[0], row, 0);
+      int64_t done = 0;
+      for (; done + lanes <= columns; done += lanes) {
+        store_elements(Op::parts(D(), load_elements(D(), &element<Operands>(operands[I], row, done),
+                                                    operands[I].column_stride == 0)...),
+                       to + done);
       }
+      if (done == columns) continue;
+      alignas(Result) std::byte spare[lanes * sizeof(Result)];
+      store_elements(Op::parts(D(), load_last<Operands>(operands[I], row, done, columns - done)...),
+                     reinterpret_cast<Result*>(spare));
+      std::memcpy(static_cast<void*>(to + done), spare, (columns - done) * sizeof(Result));
     }
   }
 

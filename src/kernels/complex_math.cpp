@@ -1,6 +1,7 @@
 #include "kernels/complex_math.h"
 
 #include <complex>
+#include <cstring>
 #include <numbers>
 
 #include "kernels/families.h"
@@ -82,15 +83,35 @@ BlockKernel kernel_of(DType dtype) {
   return nullptr;
 }
 
-template <class T, bool fold_columns>
-void fold_product(const Block* blocks, int64_t rows, int64_t columns) {
-  for (int64_t kept = 0; kept < (fold_columns ? rows : columns); ++kept) {
+template <class T>
+void multiply_rows(const Block* blocks, int64_t rows, int64_t columns) {
+  const BlockKernel multiply = elementwise_kernel(Opcode::multiply, dtype_of<T>);
+  const Block result{blocks[0].data, 0, sizeof(T)};
+  Block row{blocks[1].data, 0, sizeof(T)};
+  std::memmove(result.data, row.data, columns * sizeof(T));
+  while (--rows > 0) {
+    row.data += blocks[1].row_stride;
+    multiply(std::array{result, result, row}.data(), 1, columns);
+  }
+}
+
+/// A long row is first folded as the rows of a narrow block.
+template <class T>
+void multiply_columns(const Block* blocks, int64_t rows, int64_t columns) {
+  constexpr int64_t width = 32;
+  const int64_t whole = columns >= 2 * width ? columns / width : 0;
+  std::array<T, width> partial;
+  for (int64_t row = 0; row < rows; ++row) {
+    T* const line = &element<T>(blocks[1], row, 0);
     T product = 1;
-    for (int64_t i = 0; i < (fold_columns ? columns : rows); ++i) {
-      product *= element<T>(blocks[1], fold_columns ? kept : i, fold_columns ? i : kept);
+    if (whole > 0) {
+      const Block narrow[] = {{reinterpret_cast<std::byte*>(partial.data()), 0, sizeof(T)},
+                              {reinterpret_cast<std::byte*>(line), sizeof partial, sizeof(T)}};
+      multiply_rows<T>(narrow, whole, width);
+      for (const T& factor : partial) product *= factor;
     }
-    (fold_columns ? element<T>(blocks[0], kept, 0) : reinterpret_cast<T*>(blocks[0].data)[kept]) =
-        product;
+    for (int64_t i = whole * width; i < columns; ++i) product *= line[i];
+    element<T>(blocks[0], row, 0) = product;
   }
 }
 
@@ -104,9 +125,8 @@ BlockKernel complex_function_kernel(Opcode opcode, DType dtype) {
 
 BlockKernel complex_product_kernel(DType dtype, bool fold_columns) {
   using Single = std::complex<float>;
-  if (dtype == complex64)
-    return fold_columns ? fold_product<Single, true> : fold_product<Single, false>;
-  return fold_columns ? fold_product<Wide, true> : fold_product<Wide, false>;
+  if (dtype == complex64) return fold_columns ? multiply_columns<Single> : multiply_rows<Single>;
+  return fold_columns ? multiply_columns<Wide> : multiply_rows<Wide>;
 }
 
 }  // namespace plait::kernels

@@ -258,6 +258,12 @@ PLAIT_FUNCTION(Asinh, asinh, if_finite(hn::Asinh(d, x), x))
 PLAIT_FUNCTION(Acosh, acosh, if_finite(only_where(hn::Ge(x, splat(x, 1)), hn::Acosh(d, x)), x))
 PLAIT_FUNCTION(Hypot, hypot, if_finite(hn::Hypot(d, x, y...), x, y...))
 
+/// Models spend their time on these, whose long chains of steps then overlap.
+template <class Op>
+struct Unrolled : Op {
+  static constexpr bool is_cheap = true;
+};
+
 struct Sigmoid {
   template <class D, class V>
   static HWY_INLINE V vector(D /*d*/, V x) {
@@ -318,16 +324,16 @@ template <class T>
 BlockKernel function_of(Opcode opcode) {
   using enum Opcode;
   switch (opcode) {
-    case exp: return plain<Exp, T>;
+    case exp: return plain<Unrolled<Exp>, T>;
     case expm1: return plain<Expm1, T>;
     case log: return plain<Log, T>;
     case log1p: return plain<Log1p, T>;
     case log2: return plain<Log2, T>;
     case log10: return plain<Log10, T>;
-    case tanh: return plain<Tanh, T>;
-    case erf: return plain<Erf, T>;
-    case sigmoid: return plain<Sigmoid, T>;
-    case gelu: return plain<Gelu, T>;
+    case tanh: return plain<Unrolled<Tanh>, T>;
+    case erf: return plain<Unrolled<Erf>, T>;
+    case sigmoid: return plain<Unrolled<Sigmoid>, T>;
+    case gelu: return plain<Unrolled<Gelu>, T>;
     case sinh: return mended<Sinh, T>;
     case cosh: return mended<Cosh, T>;
     case asin: return mended<Asin, T>;

@@ -64,6 +64,10 @@ inline constexpr Pattern exp_below = tree(Opcode::exp, x0 - x1);
 inline constexpr Pattern fraction = x0 - tree(Opcode::trunc, x0);
 inline constexpr Pattern lerp = tree(Opcode::where, tree(Opcode::abs, x2) < s3, (x1 - x0) * x2 + x0,
                                      x1 - (x1 - x0) * (s4 - x2));
+inline constexpr Pattern add_tap =
+    tree(Opcode::where, tree(Opcode::equal, x0, s1), x2, x3* x0 + x2);
+inline constexpr Pattern conjugate =
+    tree(Opcode::complex, tree(Opcode::real, x0), tree(Opcode::negative, tree(Opcode::imag, x0)));
 inline constexpr Pattern size_below = tree(Opcode::abs, x0) < s1;
 inline constexpr Pattern size_equals = tree(Opcode::equal, tree(Opcode::abs, x0), s1);
 inline constexpr Pattern sign_below = tree(Opcode::copysign, s1, x0) < s2;

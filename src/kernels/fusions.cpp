@@ -68,6 +68,28 @@ struct Fused {
   }
 };
 
+/// It works on the parts where they lie, side by side.
+template <>
+struct Fused<patterns::conjugate> {
+  static constexpr bool is_cheap = true;
+
+  template <class D, class V>
+  static HWY_INLINE V vector(D /*d*/, V parts) {
+    return hn::OddEven(hn::Neg(parts), parts);
+  }
+
+  template <class T>
+  static constexpr BlockKernel kernel(std::index_sequence<0> /*operands*/) {
+    return on_parts<T>;
+  }
+
+  template <class T>
+  static void on_parts(const Block* blocks, int64_t rows, int64_t columns) {
+    const Block parts[] = {blocks[0], {blocks[1].data, blocks[1].row_stride, sizeof(T)}};
+    map_vectors<Fused, T, T>(parts, rows, 2 * columns);
+  }
+};
+
 /// The terms of a sum along one row, for a pattern of one or two operands.
 template <const Pattern& pattern, class T>
 struct FusedTerms {
@@ -105,12 +127,14 @@ constexpr Fusion sum_table[] = {
 
 std::span<const Fusion> find_elementwise_fusions(DType dtype) {
   using namespace patterns;
-  if (dtype == float64) return elementwise_table<double, multiply_add, clamp>;
+  if (dtype == float64)
+    return elementwise_table<double, multiply_add, clamp, conjugate, size_below, size_equals,
+                             sign_below>;
   if (dtype != float32) return {};
   return elementwise_table<float, standardize_row, standardize, rescale, add_product, add_quotient,
                            multiply_add, hard_swish, silu, scale_gap, product, hard_sigmoid,
                            steady_clamp, clamp, inverse_deviation, inverse_root, exp_below,
-                           fraction, lerp, size_below, size_equals, sign_below>;
+                           fraction, lerp, add_tap, conjugate, size_below, size_equals, sign_below>;
 }
 
 std::span<const Fusion> find_sum_fusions(DType dtype) {

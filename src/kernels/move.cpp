@@ -74,12 +74,21 @@ struct Move {
     return done;
   }
 
+  /// Goes as far as whole vectors do, and returns how far that is.
+  static HWY_INLINE int64_t copy_reversed(T* to, const T* from, int64_t count) {
+    int64_t done = 0;
+    for (; done + lanes <= count; done += lanes)
+      hn::StoreU(hn::Reverse(D(), hn::LoadU(D(), from - done - (lanes - 1))), D(), to + done);
+    return done;
+  }
+
   static HWY_INLINE void copy_row(T* to, int64_t to_step, const T* from, int64_t from_step,
                                   int64_t count) {
     int64_t done = 0;
     if (to_step == 1) {
       if (from_step == 1) return copy_adjacent(to, from, count);
       if (from_step == 0) return fill(to, *from, count);
+      if (from_step == -1) done = copy_reversed(to, from, count);
       if (from_step == 2) done = copy_interleaved<2>(to, from, count);
       if (from_step == 3) done = copy_interleaved<3>(to, from, count);
       if (from_step == 4) done = copy_interleaved<4>(to, from, count);
@@ -88,6 +97,24 @@ struct Move {
     from += done * from_step;
     HWY_UNROLL(4)
     for (; done < count; ++done, to += to_step, from += from_step) *to = *from;
+  }
+
+  /// For a few columns, which the loop over the rows holds unrolled.
+  template <int columns>
+  static HWY_INLINE void copy_narrow(Block to, Block from, int64_t rows) {
+    for (; rows > 0; --rows, to.data += to.row_stride, from.data += from.row_stride) {
+      HWY_UNROLL(4)
+      for (int i = 0; i < columns; ++i) element<T>(to, 0, i) = element<T>(from, 0, i);
+    }
+  }
+
+  /// Two columns whose rows are adjacent, into adjacent pairs.
+  static void zip(Block to, Block from, int64_t rows) {
+    for (; rows >= lanes; rows -= lanes, to.data += 2 * lanes * width, from.data += lanes * width) {
+      hn::StoreInterleaved2(hn::LoadU(D(), &element<T>(from, 0, 0)),
+                            hn::LoadU(D(), &element<T>(from, 0, 1)), D(), &element<T>(to, 0, 0));
+    }
+    copy_narrow<2>(to, from, rows);
   }
 
   static void copy_rows(Block to, Block from, int64_t rows, int64_t columns) {
@@ -159,6 +186,11 @@ struct Move {
   static void copy(const Block* blocks, int64_t rows, int64_t columns) {
     Block to = blocks[0];
     Block from = blocks[1];
+    if (columns == 2 && to.column_stride == width && to.row_stride == 2 * width &&
+        from.row_stride == width)
+      return zip(to, from, rows);
+    if (columns == 2 && rows > 1) return copy_narrow<2>(to, from, rows);
+    if (columns == 3 && rows > 1 && rows < 4 * lanes) return copy_narrow<3>(to, from, rows);
     // The inner loop follows the result's memory, unless that would make it very short.
     const bool rows_are_adjacent = to.row_stride == width && to.column_stride != width;
     if (rows_are_adjacent ? rows >= std::min<int64_t>(columns, 4) : columns < 4 && rows > columns) {
@@ -171,6 +203,14 @@ struct Move {
           std::abs(from.column_stride) > width) {
         return transpose(to, from, rows, columns);
       }
+    } else if (from.row_stride == width && std::abs(from.column_stride) > 4 * width && rows >= 4) {
+      // As in `transpose`, few source lines are in use at once.
+      for (; columns >= 4; columns -= 4) {
+        copy_narrow<4>(to, from, rows);
+        to.data += 4 * to.column_stride;
+        from.data += 4 * from.column_stride;
+      }
+      if (columns == 0) return;
     }
     copy_rows(to, from, rows, columns);
   }
