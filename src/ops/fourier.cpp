@@ -72,10 +72,17 @@ struct Transform {
 };
 
 /// `cycles` in `n` samples, as frequencies.
-Tensor frequencies(const char* op, const Tensor& cycles, Size n, double d,
-                   std::optional<DType> dtype) {
-  require_kind(op, dtype.value_or(float32), floats);
-  return astype(cycles / (asarray(n, float64) * d), dtype.value_or(float32));
+/// `count` of the frequencies of `n` samples. Those after the first `positive` are negative.
+Tensor frequencies(const char* op, Size count, Size positive, Size n, double d, DType dtype) {
+  require_kind(op, dtype, floats);
+  const ir::ProgramRef& program = cached_program(dtype, [&](ir::Builder& builder) {
+    const ir::Expr place = cast(builder.position(0), float64);
+    const ir::Expr samples = builder.load(1, float64);
+    const ir::Expr cycles = where(place < builder.load(0, float64), place, place - samples);
+    return builder.finish("fftfreq", cast(cycles / (samples * builder.load(2, float64)), dtype));
+  });
+  const Tensor inputs[] = {asarray(positive, float64), asarray(n, float64), asarray(d, float64)};
+  return apply(ir::Tile{program, {count}}, pointers_to(inputs));
 }
 
 void require_samples(const char* op, Size n) {
@@ -118,13 +125,12 @@ PLAIT_OVER(irfftn, to_real, true)
 
 Tensor fftfreq(Size n, double d, std::optional<DType> dtype) {
   require_samples("fftfreq", n);
-  const Tensor cycles = concat({arange((n + 1) / 2, float64), arange(-(n / 2), 0, 1, float64)});
-  return frequencies("fftfreq", cycles, n, d, dtype);
+  return frequencies("fftfreq", n, (n + 1) / 2, n, d, dtype.value_or(float32));
 }
 
 Tensor rfftfreq(Size n, double d, std::optional<DType> dtype) {
   require_samples("rfftfreq", n);
-  return frequencies("rfftfreq", arange(n / 2 + 1, float64), n, d, dtype);
+  return frequencies("rfftfreq", n / 2 + 1, n / 2 + 1, n, d, dtype.value_or(float32));
 }
 
 Tensor fftshift(const Tensor& x, const Axes& axes) { return shifted("fftshift", x, axes, 1); }

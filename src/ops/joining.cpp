@@ -11,10 +11,28 @@ namespace {
 
 using detail::normalize_axis;
 
+/// What `repeated_positions` gives, for a few counts that are known and valid. Else undefined.
+Tensor few_repeated_positions(const Tensor& counts) {
+  constexpr int64_t most = 1024;
+  if (counts.is_recorded() || !counts.device().is_cpu() || !counts.is_contiguous()) return {};
+  if (counts.size() > most) return {};
+  const std::span<const int64_t> each = counts.span<const int64_t>();
+  int64_t total = 0;
+  for (const int64_t count : each) {
+    if (count < 0 || count > most) return {};
+    total += count;
+  }
+  Tensor positions = empty({total}, int64);
+  int64_t* next = positions.span<int64_t>().data();
+  for (int64_t i = 0; i < std::ssize(each); ++i) next = std::fill_n(next, each[i], i);
+  return positions;
+}
+
 /// For each place of the result, the position that it repeats.
 Tensor repeated_positions(const Tensor& counts, Size length) {
   require_kind("repeat", counts.dtype(), integers);
   const Tensor each = broadcast_to(astype(counts, int64), {length});
+  if (Tensor positions = few_repeated_positions(each); positions.defined()) return positions;
   const Shape checked = to_sizes(stack({sum(each), count_nonzero(each < 0)}));
   detail::require_equal(checked[1], 0, {"repeat", "no negative count"});
   // Counting the runs that have ended by each place gives its position.

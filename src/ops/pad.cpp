@@ -30,6 +30,24 @@ Tensor framed(const Tensor& x, const std::vector<PadWidth>& widths, const Shape&
   return result;
 }
 
+/// A map takes a table as long as its axis, so the borders of a long axis are made from its two
+/// ends alone. Undefined where that would not help.
+Tensor padded_from_ends(const Tensor& x, const std::vector<PadWidth>& widths, PadMode mode) {
+  constexpr int64_t shortest_axis = 4096;
+  const auto is_used = [](const PadWidth& width) { return width.before != 0 || width.after != 0; };
+  if (std::ranges::count_if(widths, is_used) != 1) return {};
+  const int64_t axis = std::ranges::find_if(widths, is_used) - widths.begin();
+  const auto [before, after] = widths[axis];
+  const Size size = x.shape(axis);
+  const Size reach = larger(before, after) + 1;
+  if (before < 0 || after < 0 || size < shortest_axis || reach > size / 4) return {};
+  const Tensor ends =
+      pad(concat({narrow(x, axis, 0, reach), narrow(x, axis, size - reach, reach)}, axis), widths,
+          mode);
+  return concat({narrow(ends, axis, 0, before), x, narrow(ends, axis, before + 2 * reach, after)},
+                axis);
+}
+
 }  // namespace
 
 Tensor pad(const Tensor& x, const std::vector<PadWidth>& pad_width, PadMode mode,
@@ -56,6 +74,8 @@ Tensor pad(const Tensor& x, const std::vector<PadWidth>& pad_width, PadMode mode
     if (Recording::current() == nullptr && x.device().is_cpu() &&
         std::ranges::all_of(pad_width, grows))
       return framed(x, pad_width, tile.domain, inputs[1]);
+  } else if (Recording::current() == nullptr && x.device().is_cpu()) {
+    if (Tensor result = padded_from_ends(x, pad_width, mode); result.defined()) return result;
   }
   for (size_t axis = 0; axis < x.ndim(); ++axis) {
     const auto [before, after] = pad_width[axis];

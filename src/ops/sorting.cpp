@@ -62,9 +62,20 @@ struct Runs {
   Tensor values;
 };
 
-/// Many integers are quicker looked up in a table than searched for, if the members lie close
-/// together. Undefined where that is not so, or not known.
-Tensor found_by_table(const Tensor& wanted, const Tensor& members) {
+/// The values that a table covers.
+struct TableRange {
+  int64_t low;
+  int64_t high;
+
+  Tensor places(const Tensor& x) const { return astype(x, int64) - low; }
+  Tensor filled(const Tensor& like, const Operand& value) const {
+    return beside(like, full({high - low + 1}, value));
+  }
+};
+
+/// Many integers are quicker looked up in a table than searched for or sorted, if the members lie
+/// close together. Nothing where that is not so, or not known.
+std::optional<TableRange> table_range(const Tensor& wanted, const Tensor& members) {
   constexpr int64_t fewest = 4096;
   if (!is_integer(wanted.dtype()) || wanted.dtype() == uint64 || wanted.is_recorded() ||
       members.is_recorded() || wanted.size() < fewest || members.size() == 0)
@@ -72,11 +83,38 @@ Tensor found_by_table(const Tensor& wanted, const Tensor& members) {
   const auto low = min(members).item<int64_t>();
   const auto high = max(members).item<int64_t>();
   if (static_cast<std::uint64_t>(high) - low > static_cast<std::uint64_t>(wanted.size())) return {};
-  const Tensor table = scatter(beside(members, zeros({high - low + 1}, bool_)), 0,
-                               astype(members, int64) - low, true);
-  const Tensor inside = clip(wanted, low, high);
-  return take(table, astype(inside, int64) - low) & (inside == wanted);
+  return TableRange{low, high};
 }
+
+Tensor found_by_table(const Tensor& wanted, const Tensor& members, const TableRange& range) {
+  const Tensor table = scatter(range.filled(members, false), 0, range.places(members), true);
+  const Tensor inside = clip(wanted, range.low, range.high);
+  return take(table, range.places(inside)) & (inside == wanted);
+}
+
+/// The distinct integers of a tensor, by counting each.
+struct Histogram {
+  Histogram(const Tensor& x, const TableRange& range)
+      : places(range.places(flatten(x))),
+        all_counts(scatter_add(range.filled(x, 0), 0, places, 1)),
+        present(true_positions(all_counts > 0)),
+        values(astype(present + range.low, x.dtype())) {}
+
+  Tensor counts() const { return take(all_counts, present); }
+  Tensor inverse(const Shape& shape) const {
+    return take(cumulative_sum(all_counts > 0) - 1, reshape(places, shape));
+  }
+  /// Written from the back, since the last value for a place stays.
+  Tensor firsts() const {
+    const Tensor positions = beside(places, arange(places.size() - 1, -1, -1));
+    return take(scatter(all_counts, 0, flip(places), positions), present);
+  }
+
+  Tensor places;
+  Tensor all_counts;
+  Tensor present;
+  Tensor values;
+};
 
 }  // namespace
 
@@ -119,16 +157,28 @@ Tensor unique_values(const Tensor& x) {
 }
 
 UniqueCounts unique_counts(const Tensor& x) {
+  if (const auto range = table_range(x, x)) {
+    const Histogram seen(x, *range);
+    return {seen.values, seen.counts()};
+  }
   const Runs runs(sorted_vector(x));
   return {runs.values, runs.counts()};
 }
 
 UniqueInverse unique_inverse(const Tensor& x) {
+  if (const auto range = table_range(x, x)) {
+    const Histogram seen(x, *range);
+    return {seen.values, seen.inverse(x.shape())};
+  }
   const UniqueAll all = unique_all(x);
   return {all.values, all.inverse_indices};
 }
 
 UniqueAll unique_all(const Tensor& x) {
+  if (const auto range = table_range(x, x)) {
+    const Histogram seen(x, *range);
+    return {seen.values, seen.firsts(), seen.inverse(x.shape()), seen.counts()};
+  }
   const Tensor flat = flatten(x);
   const Tensor order = order_of(flat);
   const Runs runs(take(flat, order));
@@ -145,8 +195,10 @@ Tensor isin(const Operand& x1, const Operand& x2, bool invert) {
     const std::vector<Tensor> parts = split_sizes(names, {wanted.size(), members.size()});
     return isin(reshape(parts[0], wanted.shape()), parts[1], invert);
   }
-  Tensor found = found_by_table(wanted, members);
-  if (!found.defined()) {
+  Tensor found;
+  if (const auto range = table_range(wanted, members)) {
+    found = found_by_table(wanted, members, *range);
+  } else {
     const Tensor row = sort(members);
     const Tensor places = searchsorted(row, wanted);
     found = (places < members.size()) & (take(concat({row, zeros({1}, dtype)}), places) == wanted);

@@ -1,5 +1,6 @@
 // Writing at indices. All of them are checked before anything is written. Tasks divide the axes
-// that are not indexed, so updates to one element come in their order on any number of threads.
+// that are not indexed, or rows of indices that cannot meet, so updates to one element come in
+// their order on any number of threads.
 #include "backend/cpu/lower.h"
 #include "ir/builder.h"
 #include "kernels/lines.h"
@@ -57,6 +58,38 @@ Rest locate(const std::vector<Rest>& axes, int64_t index) {
   return at;
 }
 
+/// For single elements, where the first list of indices has one for each row of the others. If
+/// those rise, as in `scatter` along a later axis, no two rows write to one place. False for other
+/// lists.
+bool schedule_by_rows(Schedule& schedule, kernels::ScatterKernel kernel, const Region& leading,
+                      const Region& output, const Region& offsets, const Region& updates) {
+  if (leading.rank() < 2) return false;
+  for (size_t axis = 1; axis < leading.rank(); ++axis) {
+    if (leading.strides[axis] != 0 && leading.shape[axis] != 1) return false;
+  }
+  const int64_t rows = leading.shape[0];
+  const int64_t length = element_count(leading.shape) / rows;
+  const int64_t step = leading.strides[0];
+  const int64_t stride = updates.strides[0] * itemsize(updates.dtype);
+  const Shares shares(rows, static_cast<double>(length));
+  // Each task checks all the rows, which must cost little beside its own work.
+  if (shares.tasks == 1 || shares.each * length < 8 * rows) return false;
+  const auto write = [=](int64_t task, std::byte* const* operands, std::byte*) {
+    const auto* const index = reinterpret_cast<const int64_t*>(operands[3]);
+    bool rises = index[0] >= 0;
+    for (int64_t row = 1; row < rows && rises; ++row)
+      rises = index[row * step] > index[(row - 1) * step];
+    if (!rises && task > 0) return;
+    const int64_t first = shares.first(task) * length;
+    kernel(operands[0], reinterpret_cast<const int64_t*>(operands[1]) + first,
+           operands[2] + first * stride, stride,
+           (rises ? shares.end(task) : rows) * length - first);
+  };
+  schedule.add(make_kernel("row by row", shares.tasks, 0, write),
+               std::array{output, offsets, updates, leading});
+  return true;
+}
+
 }  // namespace
 
 void lower_scatter(Schedule& schedule, const ir::Scatter& op, Regions inputs,
@@ -89,6 +122,8 @@ void lower_scatter(Schedule& schedule, const ir::Scatter& op, Regions inputs,
   const Shares shares(items, static_cast<double>(count) *
                                  (1 + 0.1 * static_cast<double>(std::min(row.size, part))));
   const kernels::ScatterKernel one_by_one = kernels::scatter_kernel(output.dtype, op.combines);
+  if (rest.empty() && schedule_by_rows(schedule, one_by_one, inputs[2], output, offsets, updates))
+    return;
   const kernels::BlockKernel by_row = op.combines
                                           ? kernels::elementwise_kernel(*op.combines, output.dtype)
                                           : kernels::move_kernels(width).copy;
