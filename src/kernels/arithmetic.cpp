@@ -117,6 +117,8 @@ PLAIT_COMPARISON(LessEqual, hn::Le(a, b))
 PLAIT_COMPARISON(NotEqual, hn::Not(hn::Eq(a, b)))
 
 struct Where {
+  static constexpr bool is_cheap = true;
+
   template <class D, class Bools, class V>
   static HWY_INLINE V vector(D d, Bools condition, V a, V b) {
     return hn::IfThenElse(to_mask(d, condition), a, b);

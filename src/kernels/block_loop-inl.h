@@ -96,9 +96,9 @@ template <class Op, class D, class... Readers>
 HWY_INLINE void map_row(D d, hn::TFromD<D>* result, size_t count, Readers... readers) {
   constexpr size_t lanes = hn::MaxLanes(D());
   size_t done = 0;
-  // The loop's own instructions outnumber those of one cheap op. Only the usual width gets the
-  // code.
-  if constexpr (requires { Op::is_cheap; } && lanes * sizeof(float) == HWY_MAX_BYTES) {
+  // The loop's own instructions outnumber those of one cheap op. Narrow types, whose vectors hold
+  // many elements, do without the code.
+  if constexpr (requires { Op::is_cheap; } && lanes * sizeof(float) <= HWY_MAX_BYTES) {
     for (; done + 4 * lanes <= count; done += 4 * lanes) {
       // The loads go first, since one would wait for a store at the same place in another page.
       hn::Vec<D> parts[4];

@@ -25,6 +25,8 @@ struct ToBool {
 };
 
 struct FromBool {
+  static constexpr bool is_cheap = true;
+
   template <class D, class V>
   static HWY_INLINE auto vector(D d, V x) {
     return hn::IfThenElseZero(to_mask(d, x), hn::Set(d, 1));
@@ -32,6 +34,8 @@ struct FromBool {
 };
 
 struct Convert {
+  static constexpr bool is_cheap = true;
+
   template <class D, class V>
   static HWY_INLINE auto vector(D d, V x) {
     using To = hn::TFromD<D>;

@@ -132,7 +132,7 @@ struct Fold {
 
   template <class Terms = PlainTerms<T>>
   static HWY_NOINLINE void columns(const Block* blocks, int64_t rows, int64_t columns) {
-    constexpr int64_t long_row_bytes = 16 << 10;
+    constexpr int64_t long_row_bytes = 2 << 10;
     const int64_t steps = columns / (8 * lanes);
     const auto rest = static_cast<size_t>(columns % lanes);
     // A long row is read at four places at once, which draws more from the memory.
@@ -150,11 +150,12 @@ struct Fold {
       }
       const Terms terms(blocks, row);
       V total = neutral(values[0]);
+      const V body = steps > 0 ? merge_steps<2>(terms, values, gap, step, steps) : total;
       const T* const whole_end = values + columns - rest;
       if (rest != 0) total = terms.last(total, whole_end, rest);
       for (const T* at = values + steps * 8 * lanes; at < whole_end; at += lanes)
         total = merge(total, terms(at));
-      if (steps > 0) total = merge(merge_steps<2>(terms, values, gap, step, steps), total);
+      if (steps > 0) total = merge(body, total);
       element<T>(blocks[0], row, 0) = merge_lanes(total);
     }
   }

@@ -66,6 +66,8 @@ inline constexpr Pattern lerp = tree(Opcode::where, tree(Opcode::abs, x2) < s3, 
                                      x1 - (x1 - x0) * (s4 - x2));
 inline constexpr Pattern add_tap =
     tree(Opcode::where, tree(Opcode::equal, x0, s1), x2, x3* x0 + x2);
+inline constexpr Pattern where_less = tree(Opcode::where, x0 < x1, x2, x3);
+inline constexpr Pattern where_equal = tree(Opcode::where, tree(Opcode::equal, x0, x1), x2, x3);
 inline constexpr Pattern conjugate =
     tree(Opcode::complex, tree(Opcode::real, x0), tree(Opcode::negative, tree(Opcode::imag, x0)));
 inline constexpr Pattern size_below = tree(Opcode::abs, x0) < s1;

@@ -128,13 +128,14 @@ constexpr Fusion sum_table[] = {
 std::span<const Fusion> find_elementwise_fusions(DType dtype) {
   using namespace patterns;
   if (dtype == float64)
-    return elementwise_table<double, multiply_add, clamp, conjugate, size_below, size_equals,
-                             sign_below>;
+    return elementwise_table<double, multiply_add, clamp, where_less, where_equal, conjugate,
+                             size_below, size_equals, sign_below>;
   if (dtype != float32) return {};
   return elementwise_table<float, standardize_row, standardize, rescale, add_product, add_quotient,
                            multiply_add, hard_swish, silu, scale_gap, product, hard_sigmoid,
                            steady_clamp, clamp, inverse_deviation, inverse_root, exp_below,
-                           fraction, lerp, add_tap, conjugate, size_below, size_equals, sign_below>;
+                           fraction, lerp, add_tap, where_less, where_equal, conjugate, size_below,
+                           size_equals, sign_below>;
 }
 
 std::span<const Fusion> find_sum_fusions(DType dtype) {

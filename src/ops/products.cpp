@@ -180,6 +180,11 @@ Tensor addr(const Tensor& input, const Tensor& vec1, const Tensor& vec2, const S
             const Scalar& alpha) {
   require_rank("addr", "vec1", vec1, 1, 1);
   require_rank("addr", "vec2", vec2, 1, 1);
+  const Shape shape = {vec1.size(), vec2.size()};
+  // One pass, with no product in between.
+  if (is_number(beta, 1) && is_floating(vec1.dtype()) && is_floating(vec2.dtype()) &&
+      is_floating(input.dtype()) && input.defined() && same(input.shape(), shape))
+    return addcmul(input, expand_dims(vec1, 1), vec2, alpha);
   return added("addr", input, outer(vec1, vec2), beta, alpha);
 }
 
