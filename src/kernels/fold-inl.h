@@ -61,47 +61,56 @@ struct Fold {
     }
   }
 
-  /// Merges `count` steps, at least one, that lie `step` elements apart. A step reads `Width`
-  /// adjacent vectors at each of four places, which lie `gap` elements apart.
-  template <int Width, class Terms>
-  static HWY_INLINE V merge_run(const Terms& terms, const T* at, int64_t gap, int64_t step,
-                                int64_t count) {
-    V running[4 * Width];
+  /// Merges `count` steps, at least one, of `Width` vectors that lie `stride` elements apart. With
+  /// `ahead`, it asks for the memory that many bytes further on.
+  template <int Width, int ahead = 0, class Terms>
+  static HWY_INLINE V merge_run(const Terms& terms, const T* at, int64_t stride, int64_t count) {
+    constexpr int line = std::max<int>(64 / sizeof(V), 1);
+    const auto term = [&](int i) HWY_ATTR {
+      if (ahead > 0 && i % line == 0) __builtin_prefetch(at + i * stride + ahead / sizeof(T));
+      return terms(at + i * stride);
+    };
+    V running[Width];
     HWY_UNROLL(8)
-    for (int i = 0; i < 4 * Width; ++i)
-      running[i] = terms(at + i / Width * gap + i % Width * lanes);
+    for (int i = 0; i < Width; ++i) running[i] = term(i);
     while (--count > 0) {
-      at += step;
+      at += Width * stride;
       HWY_UNROLL(8)
-      for (int i = 0; i < 4 * Width; ++i)
-        running[i] = merge(running[i], terms(at + i / Width * gap + i % Width * lanes));
+      for (int i = 0; i < Width; ++i) running[i] = merge(running[i], term(i));
     }
     HWY_UNROLL(4)
-    for (int i = 4; i < 4 * Width; ++i) running[i - 4] = merge(running[i - 4], running[i]);
+    for (int i = 4; i < Width; ++i) running[i - 4] = merge(running[i - 4], running[i]);
     return merge(merge(running[0], running[1]), merge(running[2], running[3]));
   }
 
-  template <int Width, class Terms>
-  static HWY_NOINLINE void merge_halves(const Terms& terms, const T* at, int64_t gap, int64_t step,
+  /// Along a row a step has eight vectors, and down the columns four.
+  template <bool along_row>
+  static constexpr int width = along_row ? 8 : 4;
+
+  template <bool along_row, class Terms>
+  static HWY_NOINLINE void merge_halves(const Terms& terms, const T* at, int64_t stride,
                                         int64_t count, V& result) {
+    constexpr int ahead = along_row ? 2048 : 0;
+    if (along_row) stride = lanes;  // as it is, but now the compiler knows
     const int64_t half = count / 2;
+    const T* const middle = at + half * width<along_row> * stride;
     if (count <= 2 * longest_run) {
-      result = merge(merge_run<Width>(terms, at, gap, step, half),
-                     merge_run<Width>(terms, at + half * step, gap, step, count - half));
+      const V first = merge_run<width<along_row>, ahead>(terms, at, stride, half);
+      result =
+          merge(first, merge_run<width<along_row>, ahead>(terms, middle, stride, count - half));
       return;
     }
     V second;
-    merge_halves<Width>(terms, at, gap, step, half, result);
-    merge_halves<Width>(terms, at + half * step, gap, step, count - half, second);
+    merge_halves<along_row>(terms, at, stride, half, result);
+    merge_halves<along_row>(terms, middle, stride, count - half, second);
     result = merge(result, second);
   }
 
-  template <int Width, class Terms>
-  static HWY_INLINE V merge_steps(const Terms& terms, const T* at, int64_t gap, int64_t step,
-                                  int64_t count) {
-    if (count <= longest_run) return merge_run<Width>(terms, at, gap, step, count);
+  template <bool along_row, class Terms>
+  static HWY_INLINE V merge_steps(const Terms& terms, const T* at, int64_t stride, int64_t count) {
+    if (count <= longest_run) return merge_run<width<along_row>>(terms, at, stride, count);
     V result;
-    merge_halves<Width>(terms, at, gap, step, count, result);
+    merge_halves<along_row>(terms, at, stride, count, result);
     return result;
   }
 
@@ -132,13 +141,8 @@ struct Fold {
 
   template <class Terms = PlainTerms<T>>
   static HWY_NOINLINE void columns(const Block* blocks, int64_t rows, int64_t columns) {
-    constexpr int64_t long_row_bytes = 2 << 10;
     const int64_t steps = columns / (8 * lanes);
     const auto rest = static_cast<size_t>(columns % lanes);
-    // A long row is read at four places at once, which draws more from the memory.
-    const bool is_long = columns * int64_t{sizeof(T)} >= long_row_bytes;
-    const int64_t gap = 2 * lanes * (is_long ? steps : 1);
-    const int64_t step = (is_long ? 2 : 8) * lanes;
     for (int64_t row = 0; row < rows; ++row) {
       const T* const values = &element<T>(blocks[1], row, 0);
       if constexpr (std::is_floating_point_v<T> &&
@@ -150,7 +154,7 @@ struct Fold {
       }
       const Terms terms(blocks, row);
       V total = neutral(values[0]);
-      const V body = steps > 0 ? merge_steps<2>(terms, values, gap, step, steps) : total;
+      const V body = steps > 0 ? merge_steps<true>(terms, values, lanes, steps) : total;
       const T* const whole_end = values + columns - rest;
       if (rest != 0) total = terms.last(total, whole_end, rest);
       for (const T* at = values + steps * 8 * lanes; at < whole_end; at += lanes)
@@ -163,7 +167,7 @@ struct Fold {
   template <class Terms>
   static HWY_INLINE V merge_down(const Terms& terms, const T* at, int64_t stride, int64_t count) {
     int64_t done = count / 4 * 4;
-    V total = done > 0 ? merge_steps<1>(terms, at, stride, 4 * stride, count / 4) : terms(at);
+    V total = done > 0 ? merge_steps<false>(terms, at, stride, count / 4) : terms(at);
     for (done = std::max<int64_t>(done, 1); done < count; ++done)
       total = merge(total, terms(at + done * stride));
     return total;

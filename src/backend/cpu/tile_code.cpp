@@ -96,9 +96,9 @@ class Translator {
 
   /// A long program leaves the memory idle between its loads, unless it asks for the next tile.
   void find_streams() {
-    constexpr size_t fewest_steps = 4;
+    constexpr int fewest_sweeps = 4;
     constexpr int64_t fewest_bytes = 1 << 20;
-    if (spans_tiles_ || code_.passes[0].each_tile.size() < fewest_steps) return;
+    if (spans_tiles_ || code_.sweeps() < fewest_sweeps) return;
     const TileSpace::Axis& rows = space_.rows();
     const TileSpace::Axis& columns = space_.columns();
     for (int base = 0; base < std::ssize(columns.strides); ++base) {
@@ -481,6 +481,12 @@ class Translator {
 };
 
 }  // namespace
+
+int64_t TileCode::sweeps() const {
+  int64_t count = 0;
+  for (const Pass& pass : passes) count += std::ranges::count_if(pass.each_tile, &Step::by_columns);
+  return count;
+}
 
 TileCode translate(const ir::Tile& tile, const TileSpace& space, Regions inputs) {
   return Translator(tile, space, inputs).translate();

@@ -69,6 +69,9 @@ struct TileCode {
     size_t folds_end = 0;  ///< the folds up to here are complete after this pass
   };
 
+  /// How many steps go along the rows of each tile.
+  int64_t sweeps() const;
+
   std::vector<Pass> passes;
   /// Stores of reduced outputs, which follow the last pass's `once`.
   std::vector<Step> reduced_stores;

@@ -20,15 +20,6 @@ constexpr int own_bases = 2;
 /// A fold's stack has one level for each bit that is set in the count of what it has merged.
 int64_t depth_after(int64_t count) { return std::popcount(static_cast<std::uint64_t>(count)); }
 
-/// Whether one kernel goes through the operands once, and no other step spans a row.
-bool is_one_sweep(const TileCode& code) {
-  int sweeps = 0;
-  for (const TileCode::Pass& pass : code.passes) {
-    for (const Step& step : pass.each_tile) sweeps += step.by_columns ? 1 : 0;
-  }
-  return sweeps == 1 && code.mapped_loads.empty() && code.gathers.empty();
-}
-
 }  // namespace
 
 TilePlan::TilePlan(const ir::Tile& tile, Regions inputs, Regions outputs, const FixedColumns* fixed)
@@ -36,7 +27,8 @@ TilePlan::TilePlan(const ir::Tile& tile, Regions inputs, Regions outputs, const 
       operand_count(inputs.size() + outputs.size()),
       space(tile, inputs, outputs, fixed),
       code(translate(tile, space, inputs)) {
-  if (is_one_sweep(code) && space.lengthen_tiles()) code = translate(tile, space, inputs);
+  const bool is_one_sweep = code.sweeps() == 1 && code.mapped_loads.empty() && code.gathers.empty();
+  if (is_one_sweep && space.lengthen_tiles()) code = translate(tile, space, inputs);
 }
 
 size_t TilePlan::scratch_bytes() const {
