@@ -228,7 +228,13 @@ struct Gamma {
 
 template <class V>
 HWY_INLINE V within_one(V x, V value) {
-  return only_where(hn::Lt(hn::Abs(x), splat(x, 1)), value);
+  return only_where(hn::Le(hn::Abs(x), splat(x, 1)), value);
+}
+
+template <class D, class V>
+HWY_INLINE V atanh(D d, V x) {
+  return hn::IfThenElse(hn::Eq(hn::Abs(x), splat(x, 1)), hn::CopySign(hn::Inf(d), x),
+                        within_one(x, hn::Atanh(d, x)));
 }
 
 template <class V, class... Operands>
@@ -252,7 +258,7 @@ PLAIT_FUNCTION(Sinh, sinh, sinh(x))
 PLAIT_FUNCTION(Cosh, cosh, cosh(x))
 PLAIT_FUNCTION(Asin, asin, within_one(x, hn::Asin(d, x)))
 PLAIT_FUNCTION(Acos, acos, within_one(x, hn::Acos(d, x)))
-PLAIT_FUNCTION(Atanh, atanh, within_one(x, hn::Atanh(d, x)))
+PLAIT_FUNCTION(Atanh, atanh, atanh(d, x))
 PLAIT_FUNCTION(Atan, atan, if_finite(hn::Atan(d, x), x))
 PLAIT_FUNCTION(Asinh, asinh, if_finite(hn::Asinh(d, x), x))
 PLAIT_FUNCTION(Acosh, acosh, if_finite(only_where(hn::Ge(x, splat(x, 1)), hn::Acosh(d, x)), x))
@@ -336,12 +342,12 @@ BlockKernel function_of(Opcode opcode) {
     case gelu: return plain<Unrolled<Gelu>, T>;
     case sinh: return mended<Sinh, T>;
     case cosh: return mended<Cosh, T>;
-    case asin: return mended<Asin, T>;
-    case acos: return mended<Acos, T>;
+    case asin: return plain<Asin, T>;
+    case acos: return plain<Acos, T>;
     case atan: return mended<Atan, T>;
     case asinh: return mended<Asinh, T>;
     case acosh: return mended<Acosh, T>;
-    case atanh: return mended<Atanh, T>;
+    case atanh: return plain<Atanh, T>;
     case atan2: return mended<Atan2, T, T>;
     case hypot: return mended<Hypot, T, T>;
     case sin: return if_fused<Sin, T>();
