@@ -101,6 +101,16 @@ def test_formulas(name, dtype):
                 check(name, [random.choice(SPECIAL, s).astype(dtype) for s in shapes])
 
 
+@pytest.mark.parametrize("chosen", ["float32", "float64"])
+@pytest.mark.parametrize("compared", ["int32", "int64", "float32", "float64", "complex64"])
+def test_choices_by_another_type(compared, chosen):
+    x, y, a, b = np.random.default_rng(0).integers(-2, 3, (4, 5, 41))
+    operands = [x.astype(compared), y.astype(compared), a.astype(chosen), b.astype(chosen)]
+    check("where equal", operands)
+    if compared != "complex64":
+        check("where less", operands)
+
+
 @pytest.mark.parametrize("dtype", ["uint8", "int16", "float32", "float64"])
 def test_the_end_of_a_row_is_written_and_no_more(dtype):
     for length in range(70):

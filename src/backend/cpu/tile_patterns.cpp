@@ -37,6 +37,11 @@ class PatternMatcher {
              (usage_[id].is_steady || (pattern_.steady >> operand & 1) == 0);
     }
     if (!code_[id].is(opcode)) return false;
+    // A choice may be made by comparing numbers of another type.
+    if (opcode == Opcode::where) {
+      const int compared = code_[code_[id].operands[0]].operands[0];
+      if (compared < 0 || code_[compared].dtype != code_[id].dtype) return false;
+    }
     if (std::ranges::find(inner_, id) == inner_.end()) inner_.push_back(id);
     const Binding before = binding_;
     const size_t inner_before = inner_.size();
