@@ -99,8 +99,9 @@ void add_panels(const View<T>& c, T alpha, const View<T>& a, const View<T>& b) {
 template <class T>
 void add_product(const View<T>& c, T alpha, const View<T>& a, const View<T>& b) {
   if (c.row_stride != 1) return add_product(c.transposed(), alpha, b.transposed(), a.transposed());
-  // Columns are what Eigen's next step reads too, but each part of them packs all of `a`.
-  const int64_t work = c.rows * c.columns * a.columns;
+  // It counts for less, since the caller's next step must fetch the result from the other cores.
+  const int64_t work = c.rows * c.columns * a.columns / 4;
+  // Each part of the columns packs all of `a`.
   if (c.columns >= c.rows / 2) {
     return in_parts(c.columns, 8, work, [&](int64_t first, int64_t end) {
       add_panels(c.block(0, first, c.rows, end - first), alpha, a,

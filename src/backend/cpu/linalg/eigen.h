@@ -38,12 +38,14 @@ struct generic_product_impl<Lhs, Rhs, DenseShape, DenseShape, OuterProduct> {
     const evaluator<Rhs> row(rhs);
     ei_declare_aligned_stack_constructed_variable(T, x, rows, nullptr);
     for (Index i = 0; i < rows; ++i) x[i] = column.coeff(i, 0);
-    for (Index j = 0; j < target.cols(); ++j) {
+    const Index step = target.rowStride();
+    for (Index j = 0, columns = rows > 0 ? target.cols() : 0; j < columns; ++j) {
       const T factor = alpha * row.coeff(0, j);
-      if (rows >= 8 && target.rowStride() == 1) {
-        plait::kernels::add_scaled(&target.coeffRef(0, j), x, factor, rows);
+      T* const y = &target.coeffRef(0, j);
+      if (rows >= 8 && step == 1) {
+        plait::kernels::add_scaled(y, x, factor, rows);
       } else {
-        for (Index i = 0; i < rows; ++i) target.coeffRef(i, j) += factor * x[i];
+        for (Index i = 0; i < rows; ++i) y[i * step] += factor * x[i];
       }
     }
   }

@@ -50,14 +50,78 @@ void require_converged(const MatrixBatch& batch, bool converged) {
   if (!converged) fail_matrix(batch, "is one on which the iteration does not converge");
 }
 
+constexpr int64_t reflections_per_block = 24;
+template <class T>
+using Part = Eigen::Block<Matrix<T>>;
+
+/// Multiplies `target` by the product of a few reflections, or by its adjoint. That product is
+/// `1 - v * t * adjoint(v)`, where the columns of `v` start with a 1 on the diagonal of `packed`.
+template <class T>
+void reflect_block(const Part<T>& packed, const T* factors, bool adjoint, Part<T> target) {
+  Matrix<T> v = packed;
+  for (int64_t j = 0; j < v.cols(); ++j) {
+    std::fill_n(&v(0, j), j, T(0));
+    v(j, j) = 1;
+  }
+  const Matrix<T> rows = v.adjoint();
+  const Matrix<T> gram = rows * v;
+  Matrix<T> t = Matrix<T>::Zero(v.cols(), v.cols());
+  for (int64_t j = 0; j < v.cols(); ++j) {
+    t(j, j) = adjoint ? Eigen::numext::conj(factors[j]) : factors[j];
+    for (int64_t k = 0; k < j; ++k)
+      kernels::add_scaled(&t(0, j), &t(0, k), -t(j, j) * gram(k, j), k + 1);
+  }
+  if (adjoint) t = t.adjoint().eval();
+  const Matrix<T> scaled = v * t;
+  // Eigen picks its method by the sizes, so those must not depend on the threads.
+  constexpr int64_t width = 32;
+  in_parts(target.cols(), width, 2 * v.size() * target.cols(), [&](int64_t first, int64_t end) {
+    Matrix<T> sums;
+    for (; first < end; first += width) {
+      auto part = target.middleCols(first, std::min(width, end - first));
+      sums.noalias() = rows * part;
+      part.noalias() -= scaled * sums;
+    }
+  });
+}
+
 /// Multiplies `target` by the reflections whose vectors start `shift` below the diagonal.
 template <class T>
-void reflect(const Matrix<T>& vectors, const Vector<T>& factors, int64_t shift, Matrix<T>& target,
+void reflect(Matrix<T>& vectors, const Vector<T>& factors, int64_t shift, Matrix<T>& target,
              Vector<T>& workspace, bool is_identity = false) {
-  Eigen::HouseholderSequence<Matrix<T>, Vector<T>>(vectors, factors)
-      .setLength(factors.size())
-      .setShift(shift)
-      .applyThisOnTheLeft(target, workspace, is_identity && target.rows() == target.cols());
+  const bool are_many = factors.size() >= 2 * reflections_per_block;
+  workspace.resize(target.cols());
+  for (int64_t end = factors.size(), first = 0; end > 0; end = first) {
+    first = are_many ? std::max<int64_t>(end - reflections_per_block, 0) : end - 1;
+    const int64_t top = first + shift;
+    const int64_t left = is_identity ? top : 0;
+    const int64_t height = target.rows() - top;
+    Part<T> part = target.block(top, left, height, target.cols() - left);
+    if (are_many) {
+      reflect_block<T>(vectors.block(top, first, height, end - first), &factors[first], false,
+                       part);
+    } else {
+      part.applyHouseholderOnTheLeft(vectors.col(first).tail(height - 1), factors[first],
+                                     workspace.data());
+    }
+  }
+}
+
+/// Leaves R on and above the diagonal, and the vectors of the reflections that make it below.
+template <class T>
+void triangularize(Matrix<T>& a, Vector<T>& factors, Vector<T>& workspace) {
+  factors.resize(std::min(a.rows(), a.cols()));
+  workspace.resize(a.cols());
+  const bool are_many = factors.size() >= 2 * reflections_per_block;
+  for (int64_t first = 0, end = 0; first < factors.size(); first = end) {
+    end = are_many ? std::min(first + reflections_per_block, factors.size()) : a.cols();
+    const int64_t height = a.rows() - first;
+    Part<T> panel = a.block(first, first, height, end - first);
+    auto own = factors.segment(first, std::min(height, end - first));
+    Eigen::internal::householder_qr_inplace_unblocked(panel, own, workspace.data());
+    if (end < a.cols())
+      reflect_block<T>(panel, own.data(), true, a.block(first, end, height, a.cols() - end));
+  }
 }
 
 template <class T>
@@ -69,17 +133,16 @@ void qr(const MatrixBatch& batch) {
   Matrix<T> q(m, k);
   Vector<T> factors;
   Vector<T> workspace;
-  Eigen::HouseholderQR<Matrix<T>> solver(m, n);
   for (int64_t index = batch.first; index < batch.end; ++index) {
     read(batch.at<T>(0, index), a);
     const double unit = normalize(a);
-    const Matrix<T>& packed = solver.compute(a).matrixQR();
-    factors = solver.hCoeffs().conjugate();
-    reflect(packed, factors, 0, q.setIdentity(), workspace, true);
+    triangularize(a, factors, workspace);
+    factors = factors.conjugate();
+    reflect(a, factors, 0, q.setIdentity(), workspace, true);
     write(q, batch.at<T>(1, index));
     T* r = batch.at<T>(2, index);
     for (int64_t i = 0; i < k; ++i) {
-      for (int64_t j = 0; j < n; ++j) *r++ = j < i ? T(0) : packed(i, j) * (unit == 0 ? 1 : unit);
+      for (int64_t j = 0; j < n; ++j) *r++ = j < i ? T(0) : a(i, j) * (unit == 0 ? 1 : unit);
     }
   }
 }
