@@ -37,11 +37,22 @@ Sampling torch_sampling(const InterpolateOptions& options) {
 Taps area_taps(Size from, Size to, DType dtype) {
   const Size parts = larger(to, 1);
   const Size longest = (from + parts - 1) / parts + smaller(from % parts, 1);
-  const Tensor edges = arange(to) * from;
-  const Tensor first = floor_divide(edges, parts);
-  const Tensor count = floor_divide(edges + (from + parts - 1), parts) - first;
+  const ir::ProgramRef& program = cached_program(dtype, [&](ir::Builder& builder) {
+    const ir::Expr size = builder.load(2, int64);
+    const ir::Expr windows = builder.load(3, int64);
+    const ir::Expr edge = builder.load(0, int64) * size;
+    const ir::Expr first = compute(Opcode::floor_divide, edge, windows);
+    const ir::Expr end = compute(Opcode::floor_divide, edge + (size + windows - 1), windows);
+    const ir::Expr pixel = first + builder.load(1, int64);
+    const ir::Expr weight = 1 / cast(end - first, dtype);
+    return builder.finish(
+        "area", {{minimum(pixel, size - 1)}, {where(pixel < end, weight, weight.like(0))}});
+  });
+  const Tensor places = arange(to);
   const Tensor tap = expand_dims(arange(longest), 1);
-  return {minimum(first + tap, from - 1), where(tap < count, reciprocal(astype(count, dtype)), 0)};
+  const Tensor size = asarray(from);
+  const Tensor windows = asarray(parts);
+  return Taps::from(program, {&places, &tap, &size, &windows});
 }
 
 /// A filter that is stretched by as much as the axis shrinks. `scale` is 0 for `to / from`.
