@@ -62,12 +62,12 @@ struct Fold {
   }
 
   /// Merges `count` steps, at least one, of `Width` vectors that lie `stride` elements apart. With
-  /// `ahead`, it asks for the memory that many bytes further on.
+  /// `ahead`, it asks for the memory that many elements further on.
   template <int Width, int ahead = 0, class Terms>
   static HWY_INLINE V merge_run(const Terms& terms, const T* at, int64_t stride, int64_t count) {
     constexpr int line = std::max<int>(64 / sizeof(V), 1);
     const auto term = [&](int i) HWY_ATTR {
-      if (ahead > 0 && i % line == 0) __builtin_prefetch(at + i * stride + ahead / sizeof(T));
+      if (ahead > 0 && i % line == 0) __builtin_prefetch(at + i * stride + ahead);
       return terms(at + i * stride);
     };
     V running[Width];
@@ -90,7 +90,7 @@ struct Fold {
   template <bool along_row, class Terms>
   static HWY_NOINLINE void merge_halves(const Terms& terms, const T* at, int64_t stride,
                                         int64_t count, V& result) {
-    constexpr int ahead = along_row ? 2048 : 0;
+    constexpr int ahead = along_row ? 2048 / sizeof(T) : 0;
     if (along_row) stride = lanes;  // as it is, but now the compiler knows
     const int64_t half = count / 2;
     const T* const middle = at + half * width<along_row> * stride;

@@ -59,6 +59,8 @@ FORMULAS = {
     "sum of squared gaps": lambda xp, x, m: xp.sum((x - m) * (x - m), axis=-1),
     "sum down the columns": lambda xp, x, y: xp.sum(x * y, axis=0),
 }
+# The first words of those that round or reduce.
+ROUNDING = ("added", "silu", "gate", "inverse", "exp", "sum")
 
 
 def layouts(random, count, rows, columns):
@@ -109,6 +111,31 @@ def test_choices_by_another_type(compared, chosen):
     check("where equal", operands)
     if compared != "complex64":
         check("where less", operands)
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_formulas_that_feed_each_other(seed):
+    random = np.random.default_rng(seed)
+    exact = [name for name in FORMULAS if name.split()[0] not in ROUNDING]
+    steps = [
+        (FORMULAS[name], random.integers(0, 4 + i, 5))
+        for i, name in enumerate(random.choice(exact, 3))
+    ]
+
+    def chain(xp, *given):
+        values = list(given)
+        for formula, picks in steps:
+            count = len(inspect.signature(formula).parameters) - 1
+            value = formula(xp, *(values[i] for i in picks[:count]))
+            values.append(xp.astype(value, xp.float32))
+        return values[-1], values[4], xp.sum(values[5] * values[-1], axis=-1)
+
+    for shapes in layouts(random, 4, 6, 37):
+        operands = [random.integers(-1, 2, s).astype("f4") for s in shapes]
+        specs = [plait.Spec(x.dtype, x.shape) for x in operands]
+        got = plait.compile(lambda *given: chain(plait, *given), *specs)(*operands)
+        for ours, theirs in zip(got, chain(np, *operands), strict=True):
+            np.testing.assert_allclose(ours, theirs, rtol=1e-5, atol=1e-4)
 
 
 @pytest.mark.parametrize("dtype", ["uint8", "int16", "float32", "float64"])

@@ -63,7 +63,8 @@ void TileInterpreter::advance_corner(bool reduced) {
   for (size_t i = plan_.space.axes.size(); i-- > 0;) {
     const TileSpace::Axis& axis = plan_.space.axes[i];
     if (axis.reduced != reduced) continue;
-    if ((corner_[i] += axis.tile) < axis.size) return;
+    corner_[i] += axis.tile;
+    if (corner_[i] < axis.size) return;
     corner_[i] = 0;
   }
 }
