@@ -63,9 +63,12 @@ struct Move {
   /// up to the next element that is wanted, so the last one is left to the caller.
   template <int step>
   static HWY_INLINE int64_t copy_interleaved(T* to, const T* from, int64_t count) {
+    constexpr int64_t ahead = 2048 / width;
     int64_t done = 0;
     for (; done + lanes < count; done += lanes) {
       hn::Vec<D> v[4];
+      // Between its tiles the memory would lie idle.
+      __builtin_prefetch(from + done * step + ahead);
       if constexpr (step == 2) hn::LoadInterleaved2(D(), from + done * 2, v[0], v[1]);
       if constexpr (step == 3) hn::LoadInterleaved3(D(), from + done * 3, v[0], v[1], v[2]);
       if constexpr (step == 4) hn::LoadInterleaved4(D(), from + done * 4, v[0], v[1], v[2], v[3]);
@@ -117,7 +120,27 @@ struct Move {
     copy_narrow<2>(to, from, rows);
   }
 
+  /// For short rows that lie far apart, as in a panel of a matrix. The processor does not see them
+  /// coming.
+  static void copy_panel(Block to, Block from, int64_t rows, int64_t columns) {
+    constexpr int64_t rows_ahead = 24;
+    const int64_t last = columns * width - 1;
+    const auto fetch = [&](int64_t row) HWY_ATTR {
+      const std::byte* const start = from.data + row * from.row_stride;
+      for (int64_t at = 0; at < last; at += 64) __builtin_prefetch(start + at, 0, 2);
+      __builtin_prefetch(start + last, 0, 2);
+    };
+    for (int64_t row = 0; row < std::min(rows, rows_ahead); ++row) fetch(row);
+    for (int64_t row = 0; row < rows; ++row) {
+      if (row + rows_ahead < rows) fetch(row + rows_ahead);
+      copy_adjacent(&element<T>(to, row, 0), &element<T>(from, row, 0), columns);
+    }
+  }
+
   static void copy_rows(Block to, Block from, int64_t rows, int64_t columns) {
+    if (to.column_stride == width && from.column_stride == width && rows >= 32 &&
+        columns * width <= 256 && std::abs(from.row_stride) >= 1024)
+      return copy_panel(to, from, rows, columns);
     for (int64_t row = 0; row < rows; ++row) {
       copy_row(&element<T>(to, row, 0), to.column_stride / width, &element<T>(from, row, 0),
                from.column_stride / width, columns);

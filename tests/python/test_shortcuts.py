@@ -25,6 +25,9 @@ def test_copies_that_reverse_interleave_and_transpose(dtype):
             for view in (x.T, x[:, ::-1], x[::-1, ::-1].T, x[::2], x[:, 1:]):
                 same(plait.copy(view), view)
             same(plait.repeat(x, 2, 1), np.repeat(x, 2, 1))
+    wide = numbers(dtype, 70, 1100)
+    for view in (wide[:, 3:4], wide[:, 5:21], wide[::-1, :31]):
+        same(plait.copy(view), view)
 
 
 @pytest.mark.parametrize("mode", ["reflect", "edge", "wrap"])
