@@ -42,6 +42,8 @@ inline constexpr Pattern x0 = operand(0), x1 = operand(1), x2 = operand(2), x3 =
 inline constexpr Pattern s1 = operand(1, true), s2 = operand(2, true), s3 = operand(3, true),
                          s4 = operand(4, true);
 
+inline constexpr Pattern add = x0 + x1;
+inline constexpr Pattern subtract = x0 - x1;
 inline constexpr Pattern multiply = x0 * x1;
 inline constexpr Pattern square = x0 * x0;
 inline constexpr Pattern square_gap = (x0 - s1) * (x0 - s1);

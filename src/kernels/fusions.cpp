@@ -117,6 +117,42 @@ struct FusedTerms {
   std::ptrdiff_t gap;
 };
 
+template <const Pattern& pattern>
+void map_every_other(const Block* blocks, int64_t rows, int64_t columns) {
+  const hn::ScalableTag<float> d;
+  constexpr auto lanes = static_cast<int64_t>(hn::MaxLanes(d));
+  for (int64_t row = 0; row < rows; ++row) {
+    float* to = &element<float>(blocks[0], row, 0);
+    const float* a = &element<float>(blocks[1], row, 0);
+    const float* b = &element<float>(blocks[2], row, 0);
+    const auto result = [&](const auto& load) HWY_ATTR {
+      return Fused<pattern>::vector(d, hn::ConcatEven(d, load(a, 1), load(a, 0)),
+                                    hn::ConcatEven(d, load(b, 1), load(b, 0)));
+    };
+    int64_t left = columns;
+    for (; left > lanes; left -= lanes, to += lanes, a += 2 * lanes, b += 2 * lanes) {
+      const auto whole = [&](const float* at, int half)
+                             HWY_ATTR { return hn::LoadU(d, at + half * lanes); };
+      hn::StoreU(result(whole), d, to);
+    }
+    // Nothing may be read beyond the last element.
+    const auto last = result([&](const float* at, int half) HWY_ATTR {
+      const int64_t count = 2 * left - 1 - half * lanes;
+      return count > 0 ? hn::LoadN(d, at + half * lanes, count) : hn::Zero(d);
+    });
+    left == lanes ? hn::StoreU(last, d, to) : store_first(last, d, to, left);
+  }
+}
+
+BlockKernel find_every_other(Opcode opcode) {
+  switch (opcode) {
+    case Opcode::add: return map_every_other<patterns::add>;
+    case Opcode::subtract: return map_every_other<patterns::subtract>;
+    case Opcode::multiply: return map_every_other<patterns::multiply>;
+    default: return nullptr;
+  }
+}
+
 template <class T, const Pattern&... each>
 constexpr Fusion elementwise_table[] = {
     {&each, Fused<each>::template kernel<T>(std::make_index_sequence<each.operands>())}...};
@@ -157,6 +193,10 @@ std::span<const Fusion> elementwise_fusions(DType dtype) {
 }
 
 std::span<const Fusion> sum_fusions(DType dtype) { return PLAIT_DISPATCH(find_sum_fusions)(dtype); }
+
+BlockKernel every_other_kernel(Opcode opcode, DType dtype) {
+  return dtype == float32 ? PLAIT_DISPATCH(find_every_other)(opcode) : nullptr;
+}
 
 }  // namespace plait::kernels
 #endif

@@ -39,4 +39,8 @@ std::span<const Fusion> elementwise_fusions(DType dtype);
 /// columns.
 std::span<const Fusion> sum_fusions(DType dtype);
 
+/// For two operands that each take every other element, as the parts of complex numbers do. Null
+/// for all but the cheapest opcodes on float32, which a copy of each would slow the most.
+BlockKernel every_other_kernel(Opcode opcode, DType dtype);
+
 }  // namespace plait::kernels

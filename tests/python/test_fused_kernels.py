@@ -138,6 +138,14 @@ def test_formulas_that_feed_each_other(seed):
             np.testing.assert_allclose(ours, theirs, rtol=1e-5, atol=1e-4)
 
 
+@pytest.mark.parametrize("name", ["add", "subtract", "multiply", "divide"])
+def test_operands_that_take_every_other_element(name):
+    for width in [*range(2, 72), 9001]:
+        x, y = np.random.default_rng(width).standard_normal((2, 3, width), dtype="f4")
+        for a, b in [(x[:, :-1:2], y[:, 1::2]), (x[:, ::2], y[0, ::2])]:
+            np.testing.assert_array_equal(getattr(plait, name)(a, b), getattr(np, name)(a, b))
+
+
 @pytest.mark.parametrize("dtype", ["uint8", "int16", "float32", "float64"])
 def test_the_end_of_a_row_is_written_and_no_more(dtype):
     for length in range(70):

@@ -205,11 +205,12 @@ class Translator {
 
   Item adjacent(const Item& item) { return is_adjacent(item) ? item : copied(item, item.varies); }
 
-  Item call(kernels::BlockKernel kernel, DType dtype, std::span<const Item> operands, int cost) {
+  Item call(kernels::BlockKernel kernel, DType dtype, std::span<const Item> operands, int cost,
+            bool takes_strides = false) {
     std::array<Item, 1 + kernels::most_operands> items;
     AxisMask varies = 0;
     for (size_t i = 0; i < operands.size(); ++i) {
-      items[i + 1] = adjacent(operands[i]);
+      items[i + 1] = takes_strides ? operands[i] : adjacent(operands[i]);
       varies |= operands[i].varies;
     }
     items[0] = new_register(dtype, varies);
@@ -301,6 +302,13 @@ class Translator {
   /// A narrow type with no kernel of its own is widened for the op, and its result narrowed again.
   Item compute(Opcode opcode, std::span<const Item> operands) {
     const DType dtype = operands.back().dtype;
+    const auto skips = [&](const Item& item) {
+      return item.place.column_stride == 2 * itemsize(dtype);
+    };
+    if (std::ranges::all_of(operands, skips)) {
+      if (const kernels::BlockKernel kernel = kernels::every_other_kernel(opcode, dtype))
+        return call(kernel, dtype, operands, 4, true);
+    }
     if (const kernels::BlockKernel kernel = kernels::elementwise_kernel(opcode, dtype)) {
       return call(kernel, result_of(opcode, dtype), operands, cost_of(opcode, dtype));
     }
