@@ -137,6 +137,12 @@ HWY_INLINE V times_power_of_two(V x, V n) {
 #endif
 }
 
+/// 2^x for floats from -0.5 to 0.5, within a few ULP.
+template <class V>
+HWY_INLINE V small_power_of_two(V x) {
+  return polynomial(x, 1, 0.693146978, 0.240222421, 0.0555073375, 0.00967151308, 0.00132647272);
+}
+
 /// x is n ln(2) + r, with |r| at most ln(2) / 2.
 template <class V>
 struct ExpParts {

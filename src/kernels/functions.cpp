@@ -288,9 +288,7 @@ struct Gelu {
                                  -0.000539793197, -2.92094895e-05, 8.85445798e-06,
                                  -4.99734981e-07);  // 0 to 6
       const V whole = hn::Round(power);
-      tail = times_power_of_two(polynomial(hn::Sub(power, whole), 1, 0.693146978, 0.240222421,
-                                           0.0555073375, 0.00967151308, 0.00132647272),
-                                whole);  // -0.5 to 0.5
+      tail = times_power_of_two(small_power_of_two(hn::Sub(power, whole)), whole);
     } else {
       tail = hn::Mul(erfc(hn::Mul(size, splat(x, std::numbers::sqrt2 / 2))), splat(x, 0.5));
     }

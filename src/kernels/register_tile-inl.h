@@ -9,6 +9,7 @@
 
 #include <hwy/highway.h>
 
+#include "kernels/block_loop-inl.h"
 #include "kernels/float_math-inl.h"
 #include "kernels/register_tile.h"
 
@@ -92,7 +93,7 @@ struct RegisterTile {
         if (v + 1 < Vectors || last_lanes == lanes) {
           hn::StoreU(sums[r][v], D(), to + v * lanes);
         } else {
-          hn::StoreN(sums[r][v], D(), to + v * lanes, last_lanes);
+          store_first(sums[r][v], D(), to + v * lanes, last_lanes);
         }
       }
       to += stride;

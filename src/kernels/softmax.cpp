@@ -24,8 +24,7 @@ HWY_INLINE V weight_of(V x) {
   const V shift = hn::Add(rounder(x), splat(x, 127));
   const V biased = hn::Add(power, shift);
   const auto bits = hn::BitCast(hn::RebindToUnsigned<Floats>(), biased);
-  return hn::Mul(polynomial(hn::Sub(power, hn::Sub(biased, shift)), 1, 0.693146978, 0.240222421,
-                            0.0555073375, 0.00967151308, 0.00132647272),
+  return hn::Mul(small_power_of_two(hn::Sub(power, hn::Sub(biased, shift))),
                  hn::BitCast(Floats(), hn::ShiftLeft<23>(bits)));
 }
 

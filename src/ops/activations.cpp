@@ -3,6 +3,7 @@
 
 #include <numbers>
 
+#include "ir/softmax.h"
 #include "ops/compose.h"
 #include "ops/formula.h"
 
@@ -15,8 +16,6 @@ Expr hard_sigmoid(Expr x) { return minimum(maximum(x * (1.0 / 6) + 0.5, 0), 1); 
 
 /// log(1 + exp(x)), with no overflow on the way.
 Expr soft_plus(Expr x) { return maximum(x, 0) + log1p(exp(-abs(x))); }
-
-Expr below_maximum(Expr x) { return x - reduce(Opcode::maximum, x); }
 
 /// A tensor of no axes counts as having one.
 ir::AxisMask softmax_axis(const char* op, const Tensor& input, int64_t axis) {
@@ -106,17 +105,14 @@ Tensor softplus(const Tensor& input, double beta, double threshold) {
 }
 
 Tensor softmax(const Tensor& input, int64_t axis) {
-  const auto body = [](Expr x) {
-    const Expr weight = exp(below_maximum(x));
-    return weight * (1 / sum(weight));
-  };
+  const auto body = [](Expr x) { return ir::softmax(x); };
   return compose({"softmax", softmax_axis("softmax", input, axis)}, body, input);
 }
 
 Tensor log_softmax(const Tensor& input, int64_t axis) {
   // The maximum's own 1 stays out of the sum, where it would swallow a small remainder.
   const auto body = [](Expr x) {
-    const Expr gap = below_maximum(x);
+    const Expr gap = x - reduce(Opcode::maximum, x);
     const Expr peak = cast(equal(gap, 0), gap.dtype());
     return gap - log1p(sum(exp(gap) - peak) + (sum(peak) - 1));
   };

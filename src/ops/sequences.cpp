@@ -8,20 +8,13 @@
 #include <cmath>
 
 #include "base/fail.h"
+#include "ir/softmax.h"
 #include "ops/products.h"
 
 namespace plait::nn {
 namespace {
 
 using ir::Expr;
-
-/// Softmax, but zeros where every score is minus infinity.
-Expr attention_weights(Expr scores) {
-  const double lowest = scores.dtype() == float64 ? std::numeric_limits<double>::lowest()
-                                                  : std::numeric_limits<float>::lowest();
-  const Expr weight = exp(scores - maximum(reduce(Opcode::maximum, scores), lowest));
-  return weight * (1 / maximum(sum(weight), 1));
-}
 
 /// What to add to the scores, if anything.
 Tensor attention_bias(const char* op, const AttentionOptions& options, const Tensor& scores) {

@@ -107,5 +107,46 @@ TEST(Pooling, MatchesALoop) {
   check_both_ways(image, [](const Tensor& x) { return nn::avg_pool2d(x, 3, 2, 1); }, average);
 }
 
+/// Checks that the plan has this kind of kernel, and that it gives what the eager ops do.
+void check_fused(const char* kernel, const Tensor& x,
+                 const std::function<Tensor(const Tensor&)>& layers) {
+  const Model model = compile(layers, Spec{x.dtype(), x.shape()});
+  EXPECT_TRUE(model.explain().contains(kernel)) << model.explain();
+  EXPECT_TRUE(is_close(model(x), values(layers(x))));
+}
+
+TEST(Winograd, MatchesTheDirectSums) {
+  for (const auto& [inputs, outputs, kernel] :
+       {std::tuple{35, 21, "transformed weights"}, {131, 70, "plain weights"}}) {
+    const Tensor weight = noise({outputs, inputs, 3, 3}, 1);
+    const Tensor bias = noise({outputs}, 2);
+    check_fused(kernel, noise({2, inputs, 11, 15}),
+                [&](const Tensor& x) { return nn::silu(nn::conv2d(x, weight, bias, 1, 1)); });
+  }
+}
+
+TEST(ConvolutionPair, MatchesTheTwo) {
+  for (const auto& [size, stride] : {std::pair{3, 1}, {3, 2}, {5, 2}, {7, 1}}) {
+    const Tensor expand = noise({133, 5, 1, 1}, 1);
+    const Tensor window = noise({133, 1, size, size}, 2);
+    check_fused("lines at a time", noise({2, 5, 23, 45}), [&](const Tensor& x) {
+      return nn::conv2d(nn::silu(nn::conv2d(x, expand)), window, {}, stride, size / 2, 1, 133);
+    });
+  }
+}
+
+TEST(Attention, MatchesTheOpsWhereRowsAreSkipped) {
+  const Tensor weight = noise({21, 21}, 1) / 4;
+  for (const int length : {2, 9, 70}) {
+    check_fused("live keys only", noise({3, length, 21}), [&](const Tensor& x) {
+      const Tensor is_real = x(slice(), slice(), slice(0, 1)) > -0.2;
+      const Tensor y = matmul(x, weight);
+      const Tensor mixed =
+          nn::scaled_dot_product_attention(y, y, y, {.attn_mask = matrix_transpose(is_real)});
+      return sum(matmul(mixed, weight) * astype(is_real, float32), 1);
+    });
+  }
+}
+
 }  // namespace
 }  // namespace plait::testing

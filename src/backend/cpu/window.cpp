@@ -33,6 +33,13 @@ class SlidingKernel final : public Kernel {
       } else {
         runs_.push_back(run);
       }
+      // Once a window is whole, so is each one up to the far edge.
+      if (run.taps == WindowAxis::Taps{0, x.size}) {
+        const int64_t room = x.input - 1 - (x.size - 1) * x.dilation - x.origin(position);
+        const int64_t more = std::min(room / x.stride, x.output - 1 - position);
+        runs_.back().pixels += more;
+        position += more;
+      }
     }
     const auto outputs = static_cast<double>(geometry.pixels() * geometry.channels);
     const double time =

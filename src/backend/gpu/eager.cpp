@@ -69,7 +69,7 @@ void run_now(Device device, const ir::Op& op, Operands inputs, Operands outputs)
     for (const Array* array : arrays) externals.push_back(array->data - misalignment(*array));
   }
   const int64_t bytes = schedule.temporary_bytes();
-  const Array temporaries = bytes > 0 ? allocate(device, uint8, {bytes}) : Array();
+  const Array temporaries = bytes > 0 ? gpu::allocate(device, uint8, {bytes}) : Array();
   schedule.run_now(externals, temporaries.data);
 }
 
