@@ -143,6 +143,19 @@ HWY_INLINE V small_power_of_two(V x) {
   return polynomial(x, 1, 0.693146978, 0.240222421, 0.0555073375, 0.00967151308, 0.00132647272);
 }
 
+/// Adding this to a float from -127 to 128 rounds it to a whole n, for `rounded_power_of_two`.
+template <class V>
+HWY_INLINE V exponent_rounder(V like) {
+  return hn::Add(rounder(like), splat(like, 127));
+}
+
+/// 2^n from that sum, but zero and infinity at the two ends.
+template <class V>
+HWY_INLINE V rounded_power_of_two(V sum) {
+  const hn::DFromV<V> d;
+  return hn::BitCast(d, hn::ShiftLeft<23>(hn::BitCast(hn::RebindToUnsigned<decltype(d)>(), sum)));
+}
+
 /// x is n ln(2) + r, with |r| at most ln(2) / 2.
 template <class V>
 struct ExpParts {

@@ -13,6 +13,18 @@ HWY_BEFORE_NAMESPACE();
 namespace plait::kernels::HWY_NAMESPACE {
 namespace {
 
+/// x / (1 + exp(-x)), in half the steps of a sigmoid that keeps its denormal results. Below -88 the
+/// exponential is infinite, and the result is zero.
+template <class V>
+HWY_INLINE V single_silu(V x) {
+  const V bounded = at_most(at_least(x, splat(x, -88.7)), splat(x, 30));
+  const V minus_log2e = splat(x, -std::numbers::log2e);
+  const V biased = hn::MulAdd(bounded, minus_log2e, exponent_rounder(x));
+  const V fraction = hn::MulSub(bounded, minus_log2e, hn::Sub(biased, exponent_rounder(x)));
+  return hn::Div(
+      x, hn::MulAdd(small_power_of_two(fraction), rounded_power_of_two(biased), splat(x, 1)));
+}
+
 /// A vector, or a mask for a comparison.
 template <const Pattern& pattern, int at, class V>
 HWY_INLINE auto evaluate(const V* operands) {
@@ -22,6 +34,8 @@ HWY_INLINE auto evaluate(const V* operands) {
   constexpr Pattern::Node node = pattern.nodes[at];
   if constexpr (node.operand >= 0) {
     return operands[node.operand];
+  } else if constexpr (&pattern == &patterns::silu && is_single<V>) {
+    return single_silu(operands[0]);
   } else if constexpr (node.opcode == Opcode::add &&
                        pattern.nodes[at + 1].opcode == Opcode::multiply) {
     return hn::MulAdd(PLAIT_AT(at + 2), PLAIT_AT(pattern.child(at + 1, 1)), PLAIT_CHILD(1));

@@ -21,11 +21,9 @@ constexpr float minus_infinity = -std::numeric_limits<float>::infinity();
 /// exp(x) for an x of at most 0, within 1e-6 of the largest weight. Below 2^-126 it is zero.
 HWY_INLINE V weight_of(V x) {
   const V power = at_least(hn::Mul(x, splat(x, std::numbers::log2e)), splat(x, -127));
-  const V shift = hn::Add(rounder(x), splat(x, 127));
-  const V biased = hn::Add(power, shift);
-  const auto bits = hn::BitCast(hn::RebindToUnsigned<Floats>(), biased);
-  return hn::Mul(small_power_of_two(hn::Sub(power, hn::Sub(biased, shift))),
-                 hn::BitCast(Floats(), hn::ShiftLeft<23>(bits)));
+  const V biased = hn::Add(power, exponent_rounder(x));
+  const V fraction = hn::Sub(power, hn::Sub(biased, exponent_rounder(x)));
+  return hn::Mul(small_power_of_two(fraction), rounded_power_of_two(biased));
 }
 
 /// Scales and masks the row, fills its last vector with minus infinity, and returns its maximum.

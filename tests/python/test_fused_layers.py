@@ -286,3 +286,9 @@ def test_skipping_rows_changes_no_output():
         named = dict(zip(sizes, shape, strict=True)) if sizes != shape else {}
         skipping += "live rows only" in model.explain(**named)
     assert skipping > 50
+
+
+def test_silu_is_right_over_its_whole_range():
+    x = np.concatenate([np.linspace(-120, 120, 99_999), [1e-30, -1e30, 1e30, np.inf, np.nan]])
+    x = x.astype(np.float32)
+    np.testing.assert_allclose(nn.silu(x), F.silu(*exact(x)), rtol=1e-5, atol=1e-36)
