@@ -68,6 +68,13 @@ def speech_encoder() -> Case:
     return Function(lambda x: net(x).last_hidden_state, net), {"audio": torch.randn(1, 48_000)}
 
 
+def whisper_encoder() -> Case:
+    """Whisper-tiny's, on ten seconds."""
+    config = transformers.WhisperConfig(max_source_positions=500, attn_implementation="eager")
+    net = transformers.WhisperModel(config).encoder
+    return Function(lambda x: net(x).last_hidden_state, net), {"mels": torch.randn(1, 80, 1000)}
+
+
 def recurrent(layer: nn.RNNBase, batch: int, steps: int) -> Case:
     sequence = torch.randn(batch, steps, layer.input_size)
     return Function(lambda x: layer(x)[0], layer), {"sequence": sequence}
@@ -88,6 +95,7 @@ LLAMA = transformers.LlamaConfig(
     num_attention_heads=6,
     num_key_value_heads=2,
 )
+GPT2 = transformers.GPT2Config(vocab_size=8000, n_embd=256, n_layer=4, n_head=4)
 
 MODELS: dict[str, Callable[[], Case]] = {
     "convnext_tiny": partial(classifier, vision.convnext_tiny),
@@ -98,6 +106,15 @@ MODELS: dict[str, Callable[[], Case]] = {
     "wav2vec2_small": speech_encoder,
     "lstm_16": lambda: recurrent(nn.LSTM(128, 256, 2, batch_first=True), 16, 50),
     "llama_small": partial(decoder, LLAMA, 1, 128),
+    # Nothing was tuned on these.
+    "densenet121": partial(classifier, vision.densenet121),
+    "squeezenet_16": partial(classifier, vision.squeezenet1_1, batch=16),
+    "swin_t": partial(classifier, vision.swin_t),
+    "fcos": partial(detector, vision.detection.fcos_resnet50_fpn, 224),
+    "lraspp": partial(segmenter, vision.segmentation.lraspp_mobilenet_v3_large, 512),
+    "whisper_encoder": whisper_encoder,
+    "gru": lambda: recurrent(nn.GRU(80, 256, 2, batch_first=True, bidirectional=True), 1, 100),
+    "gpt2_small_16": partial(decoder, GPT2, 16, 32),
 }
 
 if __name__ == "__main__":
