@@ -30,6 +30,17 @@ struct TileEnds {
   float high = 0;
   std::byte* result = nullptr;
   int64_t result_stride = 0;
+
+  /// For one part of a longer sum. Between parts, the sums wait in the result.
+  TileEnds for_part(bool is_first, bool is_last) const {
+    TileEnds part =
+        is_last
+            ? *this
+            : TileEnds{
+                  .start = start, .residual = {}, .result = result, .result_stride = result_stride};
+    if (!is_first) part.start = {result, result_stride};
+    return part;
+  }
 };
 
 inline constexpr int product_rows = 6;

@@ -125,7 +125,23 @@ HWY_INLINE void finish_pixels(const V* sums, const TileEnds& ends, int64_t pixel
   tile.store(ends, pixel, channel);
 }
 
-void transform_sums(Planes sums, int64_t channels, int64_t height, int64_t width, int64_t line,
+/// Whether each pixel has a channel that is not tiny beside the patch's total for a channel.
+HWY_INLINE bool is_even(const V (&sizes)[patch_side][patch_side], V total, int64_t height,
+                        int64_t width, int64_t channels) {
+  const V least =
+      scaled(channels >= lanes ? 1.0 / 256 / lanes : 1.0 / 256 / static_cast<double>(channels),
+             hn::SumOfLanes(Floats(), total));
+  bool even = true;
+  for (int64_t y = 0; y < height; ++y) {
+    PLAIT_EACH(x, patch_side) {
+      if (x < width && hn::AllFalse(Floats(), hn::Gt(sizes[y][x], least))) [[unlikely]]
+        even = false;
+    }
+  }
+  return even || hn::AllTrue(Floats(), hn::Eq(total, hn::Zero(Floats())));
+}
+
+bool transform_sums(Planes sums, int64_t channels, int64_t height, int64_t width, int64_t line,
                     const TileEnds& ends) {
   for (int64_t channel = 0; channel < channels; channel += lanes) {
     V half[patch_side][plane_side];
@@ -136,9 +152,16 @@ void transform_sums(Planes sums, int64_t channels, int64_t height, int64_t width
       }
       gather_sums(column, [&](int y, V value) HWY_ATTR { half[y][x] = value; });
     }
+    V sizes[patch_side][patch_side];
+    V total = hn::Zero(Floats());
     for (int64_t y = 0; y < height; ++y) {
       V results[patch_side];
-      gather_sums(half[y], [&](int x, V value) HWY_ATTR { results[x] = value; });
+      gather_sums(half[y], [&](int x, V value) HWY_ATTR {
+        results[x] = value;
+        sizes[y][x] = hn::Abs(value);
+      });
+      total = hn::Add(
+          total, hn::Add(hn::Add(sizes[y][0], sizes[y][1]), hn::Add(sizes[y][2], sizes[y][3])));
       if (width == patch_side && channel + lanes <= channels) {
         finish_pixels<patch_side>(results, ends, y * line, channel, lanes);
         continue;
@@ -149,7 +172,9 @@ void transform_sums(Planes sums, int64_t channels, int64_t height, int64_t width
                            std::min(lanes, channels - channel));
       }
     }
+    if (!is_even(sizes, total, height, width, channels - channel)) return false;
   }
+  return true;
 }
 
 const WinogradKernels& find_winograd() {

@@ -23,7 +23,9 @@ struct WinogradKernels {
   /// From [depth][9 taps][width], the six planes of one row of the grid, each [depth][width].
   void (*transform_weights)(const float* taps, int64_t depth, int64_t width, int row, Planes to);
   /// Finishes the first `height` by `width` results of a patch, in an image `line` pixels wide.
-  void (*transform_sums)(Planes sums, int64_t channels, int64_t height, int64_t width, int64_t line,
+  /// Each has an error in proportion to the patch's largest. It returns false if that dwarfs some
+  /// pixel's results, or is not finite, and the patch must then be summed directly.
+  bool (*transform_sums)(Planes sums, int64_t channels, int64_t height, int64_t width, int64_t line,
                          const TileEnds& ends);
 };
 

@@ -71,6 +71,22 @@ def test_winograd_matches_the_direct_sums():
     assert plans.count("transformed weights") > 5
 
 
+@pytest.mark.parametrize("channels", [(32, 21), (130, 70)])
+@pytest.mark.parametrize("outlier", [30, 1e2, 300, 1e3, 1e6, np.inf, np.nan])
+def test_winograd_keeps_an_outlier_within_its_windows(channels, outlier):
+    dice = Dice(0)
+    x, weight = dice.normal(2, channels[0], 13, 24), dice.weights(channels[1], channels[0], 3, 3)
+    bias, residual = dice.normal(channels[1]), dice.normal(2, channels[1], 13, 24)
+    clean = F.relu(F.conv2d(*exact(x, weight, bias), 1, 1) + exact(residual)[0]).numpy()
+    x[..., 15:] = x[..., 5, 6] = outlier
+    is_far = np.ones((13, 24), bool)
+    is_far[:, 14:] = is_far[4:7, 5:8] = False
+    model = compiled(lambda x: nn.relu(nn.conv2d(x, weight, bias, 1, 1) + residual), x)
+    assert "Winograd" in model.explain()
+    error = np.abs(np.asarray(model(x)) - clean)[..., is_far]
+    assert error.max() < 5e-5 * clean.max()
+
+
 def test_winograd_is_only_for_optimised_plans():
     x, weight = Dice(0).normal(1, 32, 16, 16), Dice(1).weights(32, 32, 3, 3)
     assert "Winograd" not in compiled(lambda x: nn.conv2d(x, weight), x, optimize=False).explain()
@@ -106,6 +122,11 @@ def test_a_convolution_fused_with_a_depthwise_one_matches_the_two():
     plans = "".join(check_depthwise(Dice(seed)) for seed in range(120))
     assert plans.count("lines at a time") > 20
     assert plans.count("depthwise lines") > 10
+
+
+def test_a_window_that_lies_in_the_padding_of_the_depth_reads_nothing():
+    x, weight = np.ones((1, 16, 1, 8, 20), np.float32), np.ones((16, 1, 1, 3, 3), np.float32)
+    assert not np.asarray(nn.conv3d(x, weight, None, (3, 1, 1), 1, 1, 16)).any()
 
 
 def test_a_gate_moves_to_the_weights():
@@ -198,6 +219,39 @@ def test_a_query_with_no_key_gets_what_the_ops_give(spelling):
     expected = SPELLINGS[spelling](*map(plait.asarray, (*inputs, ok)), 0.25)
     result = compiled(lambda *x: SPELLINGS[spelling](*x, 0.25), *inputs, ok)(*inputs, ok)
     np.testing.assert_allclose(result, expected, atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    "scores",
+    [
+        lambda s, mask: (s + (mask + 1e5)) * 0.3,
+        lambda s, mask: (s + mask * 1e6) * 0.25,
+        lambda s, mask: s * 1e10 + mask * 1e9,
+    ],
+)
+def test_attention_rounds_large_terms_as_the_ops_do(scores):
+    q, k, v = (np.round(Dice(seed).normal(2, 30, 8) * 8) / 8 for seed in range(3))
+    mask = -np.float32(np.arange(30) >= np.array([0, 9]).reshape(2, 1, 1))
+
+    def function(q, k, v, mask):
+        return nn.softmax(scores(q @ k.mT, mask)) @ v
+
+    expected = function(*map(plait.asarray, (q, k, v, mask)))
+    assert_close(compiled(function, q, k, v, mask)(q, k, v, mask), expected)
+
+
+def test_the_flags_of_rows_round_as_the_mask_does():
+    x, weight, level = Dice(0).normal(4, 8), Dice(1).weights(8, 8), np.full((4, 1), 3, np.float32)
+    shift = -(level * np.float32(0.1))
+
+    def function(x, level, shift):
+        tenth = level * 0.1
+        rows = nn.layer_norm(x @ weight, (8,))
+        return plait.sum(plait.where(tenth + shift >= 0, rows, 0.0), 0), tenth
+
+    model = compiled(function, x, level, shift)
+    model(x * np.nan, level, shift + 1)
+    assert_close(model(x, level, shift)[0], function(*map(plait.asarray, (x, level, shift)))[0])
 
 
 class RandomEncoder:

@@ -275,3 +275,16 @@ def test_threads_share_a_large_matrix_and_change_nothing(dtype):
             results.append(np.concatenate(parts(getattr(linalg, name)(positive)), axis=None))
         plait.set_threads(0)
         np.testing.assert_array_equal(results[1:], results[:-1])
+
+
+def test_eig_gives_eigenvectors_where_an_eigenvalue_repeats():
+    pairs = [
+        [[c + a, b], [-a * a / b, c - a]]
+        for a in range(1, 7)
+        for b in (-5, -2, 1, 2, 3, 7)
+        for c in range(-4, 5)
+    ]
+    for matrices in (np.array(pairs), np.array([[[-1.0, 0, 0], [3, 1, -1], [3, 1, 3]]])):
+        values, vectors = map(np.asarray, plait.linalg.eig(matrices))
+        np.testing.assert_allclose(matrices @ vectors, vectors * values[:, None], atol=1e-9)
+        np.testing.assert_allclose(np.linalg.norm(vectors, axis=1), 1)

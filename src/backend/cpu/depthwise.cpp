@@ -14,8 +14,8 @@ namespace {
 
 kernels::DepthwiseKernel line_kernel(const WindowGeometry& geometry, DType dtype) {
   const auto& [z, y, x] = geometry.axes;
-  if (dtype != float32 || z.size != 1 || z.input != 1 || z.output != 1 || x.dilation != 1 ||
-      x.pad_before >= x.size || x.pad_after >= x.size ||
+  if (dtype != float32 || z.size != 1 || z.input != 1 || z.output != 1 || z.pad_before != 0 ||
+      x.dilation != 1 || x.pad_before >= x.size || x.pad_after >= x.size ||
       geometry.channels < kernels::product_kernels(dtype).lanes)
     return nullptr;
   return kernels::depthwise_kernel(x.size, x.stride, x.output);

@@ -147,17 +147,10 @@ void TiledProduct::run_tiles(const Block& block, ProductTile& tile, Span rows) c
       tile.length = depth;
       tile.a_step = height * product_.a_stride;
     }
-    kernels::TileEnds& ends = tile.ends;
-    ends = epilogue_.ends(operands, batch.result + row * product_.result_stride + column,
-                          batch.channels + column, product_.result_stride);
-    // Between blocks, the sums wait in the result.
-    if (k > 0) ends.start = {ends.result, ends.result_stride};
-    if (k + depth < product_.depth) {
-      ends = {.start = ends.start,
-              .residual = {},
-              .result = ends.result,
-              .result_stride = ends.result_stride};
-    }
+    tile.ends = epilogue_
+                    .ends(operands, batch.result + row * product_.result_stride + column,
+                          batch.channels + column, product_.result_stride)
+                    .for_part(k == 0, k + depth >= product_.depth);
     kernels_->kernels[height - 1][vectors - 1](tile);
     tile.prefetch += tile.prefetch_step * depth * tile.repeats;
   }

@@ -5,9 +5,7 @@
 // patches through all three steps in cache. A wide layer would wait for memory, so it keeps plain
 // weights and transforms a few at a time, in the first-level cache. Its tasks then divide the
 // weights, and share an input that was transformed beforehand. Both give the same bits.
-#include "kernels/winograd.h"
-
-#include "backend/cpu/product.h"
+#include "backend/cpu/winograd_patches.h"
 #include "base/fail.h"
 #include "base/memory.h"
 #include "base/thread_pool.h"
@@ -22,90 +20,13 @@ using kernels::product_rows;
 
 float* as_floats(std::byte* data) { return reinterpret_cast<float*>(data); }
 
-/// The sizes of the work. Patches go in groups, each the rows of one register tile, and the input's
-/// channels in blocks.
-struct Patches {
-  Patches(const WindowGeometry& geometry, int64_t outputs)
-      : geometry(geometry),
-        outputs(outputs),
-        down(ceil_div(geometry.axes[1].output, patch_side)),
-        across(ceil_div(geometry.axes[2].output, patch_side)),
-        count(geometry.batch * down * across),
-        groups(count),
-        panels(float32, outputs),
-        is_wide(geometry.channels * outputs > int64_t{64} * 128),
-        depth_blocks(ceil_div(geometry.channels, is_wide ? 32 : 256)),
-        block_depth(round_up(ceil_div(geometry.channels, depth_blocks), lanes)) {}
-
-  /// The cycles that one core takes, if a wide layer's tasks have this many patches.
-  double cycles(int64_t sharing_weights) const {
-    const auto vectors = static_cast<double>(ceil_div(outputs, lanes));
-    const auto depth = static_cast<double>(geometry.channels);
-    const double each = 20 * depth * vectors + 120 * (vectors + std::ceil(depth / lanes));
-    const int64_t weight_transforms = is_wide ? ceil_div(count, sharing_weights) : 0;
-    return static_cast<double>(count) * each +
-           static_cast<double>(weight_transforms) * 60 * depth * vectors;
-  }
-
-  /// The transformed input is [groups][blocks][planes][product_rows][block_depth].
-  int64_t plane_size() const { return product_rows * block_depth; }
-  int64_t group_size() const { return depth_blocks * plane_count * plane_size(); }
-  int64_t depth_of(int64_t block) const {
-    return std::clamp<int64_t>(geometry.channels - block * block_depth, 0, block_depth);
-  }
-
-  WindowGeometry geometry;
-  int64_t lanes = kernels::product_kernels(float32).lanes;
-  int64_t outputs;
-  int64_t down;
-  int64_t across;
-  int64_t count;
-  RowTiles groups;
-  Panels panels;
-  bool is_wide;
-  int64_t depth_blocks;
-  int64_t block_depth;
-};
-
-/// Steps through the patches in order, with no division.
-struct PatchCursor {
-  PatchCursor(const Patches& patches, int64_t index)
-      : image(index / (patches.down * patches.across)),
-        y(index / patches.across % patches.down * patch_side),
-        x(index % patches.across * patch_side) {}
-
-  void advance(const Patches& patches) {
-    if ((x += patch_side) < patches.geometry.axes[2].output) return;
-    x = 0;
-    if ((y += patch_side) < patches.geometry.axes[1].output) return;
-    y = 0;
-    ++image;
-  }
-
-  int64_t image;
-  int64_t y;
-  int64_t x;
-};
-
 /// Transforms some rows of one group, whose own memory is `to`.
 void transform_patches(const Patches& patches, const float* input, const float* zeros,
                        int64_t group, int64_t first_row, int64_t end_row, float* to) {
   const auto transform = kernels::winograd_kernels().transform_input;
-  const WindowGeometry& geometry = patches.geometry;
-  const auto& [z_axis, y_axis, x_axis] = geometry.axes;
   PatchCursor at(patches, patches.groups.first_row(group) + first_row);
   for (int64_t row = first_row; row < end_row; ++row, at.advance(patches)) {
-    std::array<const float*, plane_count> pixels;
-    const int64_t corner = geometry.origin({at.image, 0, at.y}, at.x);
-    for (int y = 0; y < plane_side; ++y) {
-      const bool has_line = y_axis.contains(y_axis.origin(at.y) + y);
-      for (int x = 0; x < plane_side; ++x) {
-        pixels[y * plane_side + x] =
-            has_line && x_axis.contains(x_axis.origin(at.x) + x)
-                ? input + (corner + y * y_axis.input_stride + x * geometry.channels)
-                : zeros;
-      }
-    }
+    const auto pixels = at.pixels(patches.geometry, input, zeros);
     for (int64_t block = 0; block < patches.depth_blocks; ++block) {
       const int64_t first = block * patches.block_depth;
       transform(pixels.data(), first, first + patches.depth_of(block),
@@ -115,8 +36,8 @@ void transform_patches(const Patches& patches, const float* input, const float* 
   }
 }
 
-/// Its operands are the input, transformed if the layer is wide; the weights, transformed if it is
-/// not; and then the epilogue's.
+/// Its operands are the input; the plain weights; the transformed input of a wide layer, or the
+/// transformed weights of a narrow one; and then the epilogue's.
 class WinogradKernel final : public Kernel {
  public:
   static constexpr int64_t most_wide_groups = 11;
@@ -124,7 +45,7 @@ class WinogradKernel final : public Kernel {
   WinogradKernel(const Patches& patches, Epilogue epilogue)
       : patches_(patches),
         epilogue_(std::move(epilogue)),
-        zeros_(static_cast<size_t>(patches.is_wide ? 0 : patches.geometry.channels)),
+        zeros_(static_cast<size_t>(patches.geometry.channels)),
         weights_stay_cached_(patches.geometry.channels * patches.outputs <= int64_t{32} * 64),
         panel_tasks_(patches.is_wide ? patches.panels.count : 1) {
     const int64_t groups = patches.groups.count;
@@ -157,7 +78,7 @@ class WinogradKernel final : public Kernel {
     int64_t first_panel = 0;
     int64_t end_panel = patches_.panels.count;
     if (patches_.is_wide) {
-      work.input = as_floats(operands[0]) + work.first_group * patches_.group_size();
+      work.input = as_floats(operands[2]) + work.first_group * patches_.group_size();
       first_panel = task % panel_tasks_;
       end_panel = first_panel + 1;
     } else {
@@ -207,7 +128,7 @@ class WinogradKernel final : public Kernel {
     const int64_t vectors = ceil_div(columns_of(panel), patches_.lanes);
     const int64_t per_channel = (patches_.is_wide ? 9 : plane_count) * width;
     const float* const weights =
-        as_floats(task.operands[1]) +
+        as_floats(task.operands[patches_.is_wide ? 1 : 2]) +
         (panel * patches_.geometry.channels + block * patches_.block_depth) * per_channel;
     const int64_t groups = task.end_group - task.first_group;
 
@@ -282,13 +203,44 @@ class WinogradKernel final : public Kernel {
       const int64_t rows = patches_.groups.rows(group);
       for (int64_t row = 0; row < rows; ++row, at.advance(patches_)) {
         const int64_t pixel = (at.image * height + at.y) * line + at.x;
-        transforms_.transform_sums(
-            {sums_of(task, group) + row * width, rows * width}, columns_of(panel),
-            std::min<int64_t>(patch_side, height - at.y),
-            std::min<int64_t>(patch_side, line - at.x), line,
+        const kernels::TileEnds ends =
             epilogue_.ends(task.operands, pixel * patches_.outputs + panel * width, panel * width,
-                           patches_.outputs));
+                           patches_.outputs);
+        const int64_t down = std::min<int64_t>(patch_side, height - at.y);
+        const int64_t across = std::min<int64_t>(patch_side, line - at.x);
+        if (!transforms_.transform_sums({sums_of(task, group) + row * width, rows * width},
+                                        columns_of(panel), down, across, line, ends)) {
+          for (int64_t y = 0; y < down; ++y) sum_directly(task, panel, at, y, across);
+        }
       }
+    }
+  }
+
+  /// One line of a patch, tap by tap.
+  void sum_directly(const Task& task, int64_t panel, const PatchCursor& at, int64_t y,
+                    int64_t count) const {
+    const WindowGeometry& geometry = patches_.geometry;
+    const int64_t width = patches_.panels.width;
+    const auto pixels = at.pixels(geometry, as_floats(task.operands[0]), zeros_.data());
+    const int64_t pixel =
+        (at.image * geometry.axes[1].output + at.y + y) * geometry.axes[2].output + at.x;
+    const kernels::TileEnds last = epilogue_.ends(
+        task.operands, pixel * patches_.outputs + panel * width, panel * width, patches_.outputs);
+    const float* const weights =
+        as_floats(task.operands[1]) + panel * geometry.channels * 9 * width;
+    for (int tap = 0; tap < 9; ++tap) {
+      std::array<const std::byte*, product_rows> rows = {};
+      for (int64_t x = 0; x < count; ++x)
+        rows[x] =
+            reinterpret_cast<const std::byte*>(pixels[(y + tap / 3) * plane_side + x + tap % 3]);
+      products_.kernels[count - 1][ceil_div(columns_of(panel), patches_.lanes) - 1](
+          {.a = rows.data(),
+           .segments = 1,
+           .length = geometry.channels,
+           .b = {reinterpret_cast<const std::byte*>(weights + tap * width), 9 * width},
+           .columns = columns_of(panel),
+           .prefetch = rows[0],
+           .ends = last.for_part(tap == 0, tap == 8)});
     }
   }
 
@@ -389,10 +341,9 @@ bool lower_as_winograd(Schedule& schedule, const ir::Conv& op, Regions inputs,
   Ints order = row_major_order(inputs[1].rank());
   std::rotate(order.begin(), order.begin() + 1, order.end());
   const Region taps = inputs[1].view(ir::Permute{order});
-  std::vector<Region> operands =
-      patches.is_wide ? std::vector{transformed_input(schedule, patches, inputs[0]),
-                                    pack_panels(schedule, taps, 0)}
-                      : std::vector{inputs[0], transformed_weights(schedule, patches, taps)};
+  std::vector<Region> operands = {inputs[0], pack_panels(schedule, taps, 0),
+                                  patches.is_wide ? transformed_input(schedule, patches, inputs[0])
+                                                  : transformed_weights(schedule, patches, taps)};
   Epilogue epilogue(schedule, op, inputs.subspan(2), output, channels_last_order(output.rank()),
                     operands);
   schedule.add(std::make_shared<WinogradKernel>(patches, std::move(epilogue)), operands);

@@ -46,6 +46,9 @@ std::optional<ScoreForm> score_form(Expr value, Expr scores) {
   if (!form) return {};
 
   if (const auto scaling = scaled_by_constant(value)) {
+    // A large term rounds the sum before it is scaled, and only a power of two keeps that rounding.
+    if (int exponent = 0; form->has_added && std::frexp(scaling->factor, &exponent) != 0.5F)
+      return {};
     form->scale *= scaling->factor;
     if (form->mask) form->mask = *form->mask * scaling->factor;
     return form;

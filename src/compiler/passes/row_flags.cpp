@@ -34,6 +34,14 @@ std::vector<bool> masked_instructions(const ir::Tile& tile, int applier, int sid
   return masked;
 }
 
+/// Whether it gives the same bits in any program. A product may be fused with what follows it.
+bool is_repeatable(const Instruction& own) {
+  using enum Instruction::Kind;
+  if (own.kind != compute) return own.kind == load || own.kind == constant || own.kind == cast;
+  return !is_among(own.dtype, inexact) || own.is(Opcode::where) || own.is(Opcode::subtract) ||
+         own.is(Opcode::add);
+}
+
 /// The program with `x * mask` as zero wherever the mask is, even if x is then NaN.
 ir::ProgramRef with_selection(const ir::Program& program, int product, int mask) {
   ir::Builder builder;
@@ -119,8 +127,8 @@ RowNeed RowFlags::of_keys(ValueId mask, const Shape& scores) {
   if (same(domain, scores) && uses_.readers[mask].size() == 1) return {};
 
   const auto make = [=, this] {
-    // Scores that could bridge this gap have no digits left after the point.
-    constexpr double hopeless = 1e8;
+    // Minus infinity or the lowest float, in practice. A score might bridge a smaller gap.
+    constexpr double hopeless = 1e30;
     ir::Builder rows;
     const Expr term = rows.load(0, float32);
     const Expr counts = ~(term < reduce(Opcode::maximum, term) - hopeless);
@@ -156,7 +164,8 @@ std::optional<ir::Node> RowFlags::mask_node(const ir::Node& node, int instructio
       while (uses_.writer[value] != ir::Uses::none) {
         const ir::Node& writer = graph_.nodes[uses_.writer[value]];
         const auto* tile = std::get_if<ir::Tile>(&writer.op);
-        if (tile != nullptr && is_pointwise(*tile) && tile->maps.empty()) {
+        if (tile != nullptr && tile->maps.empty() &&
+            std::ranges::all_of(tile->program->code, is_repeatable)) {
           const auto output = std::ranges::find(writer.outputs, value) - writer.outputs.begin();
           return copy(writer, tile->program->outputs[output].value);
         }
@@ -168,8 +177,7 @@ std::optional<ir::Node> RowFlags::mask_node(const ir::Node& node, int instructio
       domain = *joint;
       return merger.builder().load(merger.add_input(value), own.dtype);
     }
-    using enum Instruction::Kind;
-    if (own.kind != constant && own.kind != cast && own.kind != compute) return {};
+    if (!is_repeatable(own)) return {};
     for (int& read : own.operands) {
       if (read < 0) continue;
       const std::optional<Expr> copied = copy(owner, read);

@@ -252,21 +252,58 @@ class ComplexSolver : public Eigen::ComplexSchur<Matrix<ComplexDouble>> {
   }
 };
 
+/// Whether `a` scales the vectors by the values, as far as one mixture of them shows. Eigen's real
+/// solver can take a pair of equal eigenvalues for two that it has separated.
+template <class Values>
+bool are_eigenvectors(const Matrix<double>& a, const Values& values,
+                      const Matrix<ComplexDouble>& vectors) {
+  const int64_t n = a.rows();
+  std::vector<ComplexDouble> mixture(static_cast<size_t>(n));
+  std::vector<ComplexDouble> residual(mixture.size());
+  for (int64_t k = 0; k < n; ++k) {
+    const double share = std::sqrt(static_cast<double>(k + 2));
+    kernels::add_scaled(mixture.data(), &vectors(0, k), ComplexDouble(share), n);
+    kernels::add_scaled(residual.data(), &vectors(0, k), -share * values[k], n);
+  }
+  for (int64_t k = 0; k < n; ++k) {
+    for (int64_t i = 0; i < n; ++i) residual[i] += a(i, k) * mixture[k];
+  }
+  const double limit = 1e-13 * static_cast<double>(n * n) * a.norm();
+  return std::ranges::all_of(residual,
+                             [&](ComplexDouble x) { return std::norm(x) <= limit * limit; });
+}
+
+/// False if the vectors turn out to be wrong.
+template <class Solver>
+bool solve_schur(const MatrixBatch& batch, int64_t index, Solver& solver,
+                 const Matrix<typename Solver::Scalar>& a, double unit) {
+  const bool has_vectors = batch.kind == Kind::eig;
+  solver.setMaxIterations(300 * a.rows());  // repeated eigenvalues converge slowly
+  require_converged(batch, solver.compute(a, has_vectors).info() == Eigen::Success);
+  for (int64_t i = 0; i < a.rows(); ++i)
+    batch.at<ComplexDouble>(1, index)[i] = solver.eigenvalues()[i] * unit;
+  if (!has_vectors) return true;
+  const Matrix<ComplexDouble> vectors = solver.eigenvectors();
+  write(vectors, batch.at<ComplexDouble>(2, index));
+  if constexpr (std::is_same_v<Solver, ComplexSolver>) {
+    return true;
+  } else {
+    return are_eigenvectors(a, solver.eigenvalues(), vectors);
+  }
+}
+
 template <class Solver>
 void schur(const MatrixBatch& batch) {
   using T = typename Solver::Scalar;
   const int64_t n = batch.rows;
-  const bool has_vectors = batch.kind == Kind::eig;
   Matrix<T> a(n, n);
   Solver solver(n);
-  solver.setMaxIterations(300 * n);  // repeated eigenvalues converge slowly
   for (int64_t index = batch.first; index < batch.end; ++index) {
     read(batch.at<T>(0, index), a);
     const double unit = normalize_finite(batch, a);
-    require_converged(batch, solver.compute(a, has_vectors).info() == Eigen::Success);
-    for (int64_t i = 0; i < n; ++i)
-      batch.at<ComplexDouble>(1, index)[i] = solver.eigenvalues()[i] * unit;
-    if (has_vectors) write<ComplexDouble>(solver.eigenvectors(), batch.at<ComplexDouble>(2, index));
+    if (solve_schur(batch, index, solver, a, unit)) continue;
+    ComplexSolver careful(n);
+    solve_schur(batch, index, careful, a.template cast<ComplexDouble>(), unit);
   }
 }
 
