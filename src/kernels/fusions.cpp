@@ -34,8 +34,6 @@ HWY_INLINE auto evaluate(const V* operands) {
   constexpr Pattern::Node node = pattern.nodes[at];
   if constexpr (node.operand >= 0) {
     return operands[node.operand];
-  } else if constexpr (&pattern == &patterns::silu && is_single<V>) {
-    return single_silu(operands[0]);
   } else if constexpr (node.opcode == Opcode::add &&
                        pattern.nodes[at + 1].opcode == Opcode::multiply) {
     return hn::MulAdd(PLAIT_AT(at + 2), PLAIT_AT(pattern.child(at + 1, 1)), PLAIT_CHILD(1));
@@ -79,6 +77,25 @@ struct Fused {
   template <class T, size_t... I>
   static constexpr BlockKernel kernel(std::index_sequence<I...> /*operands*/) {
     return map_vectors<Fused, std::conditional_t<compares, Bool, T>, decltype(I, T())...>;
+  }
+};
+
+template <>
+struct Fused<patterns::silu> {
+  static constexpr bool is_cheap = true;
+
+  template <class D, class V>
+  static HWY_INLINE V vector(D /*d*/, V x) {
+    if constexpr (is_single<V>) {
+      return single_silu(x);
+    } else {
+      return evaluate<patterns::silu, 0>(&x);
+    }
+  }
+
+  template <class T>
+  static constexpr BlockKernel kernel(std::index_sequence<0> /*operands*/) {
+    return map_vectors<Fused, T, T>;
   }
 };
 

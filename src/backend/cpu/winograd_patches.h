@@ -61,9 +61,11 @@ struct PatchCursor {
         x(index % patches.across * kernels::patch_side) {}
 
   void advance(const Patches& patches) {
-    if ((x += kernels::patch_side) < patches.geometry.axes[2].output) return;
+    x += kernels::patch_side;
+    if (x < patches.geometry.axes[2].output) return;
     x = 0;
-    if ((y += kernels::patch_side) < patches.geometry.axes[1].output) return;
+    y += kernels::patch_side;
+    if (y < patches.geometry.axes[1].output) return;
     y = 0;
     ++image;
   }
