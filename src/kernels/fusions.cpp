@@ -199,10 +199,10 @@ std::span<const Fusion> find_elementwise_fusions(DType dtype) {
                              size_below, size_equals, sign_below>;
   if (dtype != float32) return {};
   return elementwise_table<float, standardize_row, standardize, rescale, add_product, add_quotient,
-                           multiply_add, hard_swish, silu, scale_gap, product, hard_sigmoid,
-                           steady_clamp, clamp, inverse_deviation, inverse_root, exp_below,
-                           fraction, lerp, add_tap, where_less, where_equal, conjugate, size_below,
-                           size_equals, sign_below>;
+                           weighted_sum, quotient, multiply_add, hard_swish, silu, scale_gap,
+                           product, hard_sigmoid, steady_clamp, clamp, inverse_deviation,
+                           inverse_root, exp_below, fraction, lerp, add_tap, where_less,
+                           where_equal, conjugate, size_below, size_equals, sign_below>;
 }
 
 std::span<const Fusion> find_sum_fusions(DType dtype) {

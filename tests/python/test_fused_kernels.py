@@ -35,6 +35,8 @@ FORMULAS = {
     "added product": lambda xp, x, y, z, w: w + x * y * z,
     "added quotient": lambda xp, x, y, z, w: w + x * y / z,
     "multiply and add": lambda xp, x, y, z: x * y + z,
+    "weighted sum": lambda xp, x, a, y, b: x * a + y * b,
+    "quotient": lambda xp, x, y, z: x * y / z,
     "clamp": clamp,
     "hard sigmoid": lambda xp, x, a, b: clamp(xp, x * a + b, 0, 1),
     "hard swish": lambda xp, x, a: x * clamp(xp, x * a + 0.5, 0, 1),
