@@ -284,10 +284,7 @@ class AttentionKernel final : public Kernel {
 void lower_attention(Schedule& schedule, const ir::Attention& op, Regions inputs,
                      const Region& output) {
   const size_t rank = output.rank();
-  const auto is_row_wise = [](const Region& region) {
-    return region.strides.back() == 1 || region.shape.back() <= 1;
-  };
-  if (!is_row_wise(output)) {
+  if (!has_adjacent_columns(output)) {
     const Region result = schedule.temporary(dense_layout(float32, output.shape));
     lower_attention(schedule, op, inputs, result);
     return schedule_copy(schedule, result, output);
@@ -298,7 +295,7 @@ void lower_attention(Schedule& schedule, const ir::Attention& op, Regions inputs
     shape[rank - 1] = columns;
     return region.view(ir::Broadcast{shape});
   };
-  const Region queries = is_row_wise(inputs[0])
+  const Region queries = has_adjacent_columns(inputs[0])
                              ? inputs[0]
                              : in_order(schedule, inputs[0], row_major_order(inputs[0].rank()));
   const Size rows = output.shape[rank - 2];

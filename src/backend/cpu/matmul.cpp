@@ -11,10 +11,6 @@ std::optional<Region> as_matrix(Region region) {
   return region;
 }
 
-bool has_adjacent_columns(const Region& region) {
-  return region.strides.back() == 1 || region.shape.back() <= 1;
-}
-
 Region transposed(const Region& matrix) { return matrix.view(ir::Permute{{1, 0}}); }
 
 /// result[i][j] = bias[i][j] + the dot product of row i of `matrix` and row j of `vectors`.

@@ -12,6 +12,10 @@
 #include "backend/cpu/window_rows.h"
 
 namespace plait::cpu {
+inline bool has_adjacent_columns(const Region& region) {
+  return region.strides.back() == 1 || region.shape.back() <= 1;
+}
+
 /// How `columns` are cut into panels of equal width, the last of which may not be full.
 struct Panels {
   Panels(DType dtype, int64_t columns);

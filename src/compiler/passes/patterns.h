@@ -17,6 +17,21 @@ inline std::vector<ir::Expr> copy_of(const ir::Program& program, ir::Builder& bu
   return results;
 }
 
+/// The program with each value replaced by `replace(value, copies)`, where `copies` has those
+/// before.
+template <class Replace>
+ir::ProgramRef rewritten(const ir::Program& program, const Replace& replace) {
+  ir::Builder builder;
+  std::vector<ir::Expr> copies;
+  for (ir::Instruction instruction : program.code) {
+    for (int& id : instruction.operands) id = id < 0 ? id : copies[id].id;
+    copies.push_back(replace(builder.add(instruction), copies));
+  }
+  std::vector<ir::Builder::Result> results;
+  for (const auto [value, reduced] : program.outputs) results.push_back({copies[value], reduced});
+  return builder.finish(program.name, results);
+}
+
 inline bool is(ir::Expr value, Opcode opcode) { return (*value.builder)[value].is(opcode); }
 
 inline ir::Expr operand(ir::Expr value, int index) {

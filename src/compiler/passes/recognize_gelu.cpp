@@ -48,26 +48,11 @@ void recognize_gelu(ir::Graph& graph) {
     auto* const tile = std::get_if<ir::Tile>(&node.op);
     const auto is_erf = [](const ir::Instruction& own) { return own.is(Opcode::erf); };
     if (tile == nullptr || std::ranges::none_of(tile->program->code, is_erf)) continue;
-    ir::Builder builder;
-    std::vector<Expr> copies;
-    bool found = false;
-    for (ir::Instruction instruction : tile->program->code) {
-      for (int& id : instruction.operands) id = id < 0 ? id : copies[id].id;
-      const Expr copy = builder.add(instruction);
-      const std::optional<Expr> x = gelu_argument(copy);
-      copies.push_back(x ? compute(Opcode::gelu, *x) : copy);
-      found = found || x;
-    }
-    if (!found) continue;
-    std::vector<ir::Builder::Result> results;
-    for (const auto [value, reduced] : tile->program->outputs)
-      results.push_back({copies[value], reduced});
-    ir::Program program = *builder.finish(tile->program->name, results);
-    const auto count = [&](ir::Instruction::Kind kind) {
-      return std::ranges::count(program.code, kind, &ir::Instruction::kind);
-    };
-    if (count(ir::Instruction::Kind::compute) == 1 && program.code.size() == 2)
-      program.name = "gelu";
+    ir::Program program = *rewritten(*tile->program, [](Expr value, const auto& /*copies*/) {
+      const std::optional<Expr> x = gelu_argument(value);
+      return x ? compute(Opcode::gelu, *x) : value;
+    });
+    if (program.code.size() == 2 && program.code[1].is(Opcode::gelu)) program.name = "gelu";
     tile->program = std::make_shared<const ir::Program>(std::move(program));
   }
 }

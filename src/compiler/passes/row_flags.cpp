@@ -44,18 +44,10 @@ bool is_repeatable(const Instruction& own) {
 
 /// The program with `x * mask` as zero wherever the mask is, even if x is then NaN.
 ir::ProgramRef with_selection(const ir::Program& program, int product, int mask) {
-  ir::Builder builder;
-  std::vector<Expr> copies;
-  for (Instruction instruction : program.code) {
-    for (int& id : instruction.operands) id = id < 0 ? id : copies[id].id;
-    const Expr copy = builder.add(instruction);
-    copies.push_back(std::ssize(copies) == product
-                         ? where(not_equal(copies[mask], 0), copy, copy.like(0))
-                         : copy);
-  }
-  std::vector<ir::Builder::Result> results;
-  for (const auto [value, reduced] : program.outputs) results.push_back({copies[value], reduced});
-  return builder.finish(program.name, results);
+  return rewritten(program, [&](Expr value, const std::vector<Expr>& copies) {
+    return std::ssize(copies) == product ? where(not_equal(copies[mask], 0), value, value.like(0))
+                                         : value;
+  });
 }
 
 }  // namespace
