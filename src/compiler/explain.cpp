@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/fail.h"
+#include "compiler/loop_run.h"
 
 namespace plait::compiler {
 namespace {
@@ -63,6 +64,9 @@ class GraphPrinter {
       std::vector<std::string> arguments = inputs;
       arguments[0] = "trip";
       for (size_t i = 0; i < loop->carried; ++i) arguments[1 + i] = names_[node.outputs[i]];
+      for (size_t i = 1 + loop->carried; i < arguments.size(); ++i) {
+        if (is_fed_by_rows(*loop, i, graph_.shape(node.inputs[i]))) arguments[i] += "[trip]";
+      }
       print_nested("each trip", *loop->body, arguments);
     }
   }

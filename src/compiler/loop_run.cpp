@@ -36,6 +36,16 @@ void LoopRun::start(const ir::Loop& loop, std::span<const Array* const> inputs,
   arguments_.assign(inputs.begin(), inputs.end());
   arguments_[0] = &trip_number_;
   for (size_t i = 0; i < loop.carried; ++i) arguments_[1 + i] = &results_[i];
+
+  fed_.clear();
+  for (size_t i = 1 + loop.carried; i < inputs.size(); ++i) {
+    if (!is_fed_by_rows(loop, i, inputs[i]->shape)) continue;
+    Array row = *inputs[i];
+    row.shape.erase(0);
+    row.strides.erase(0);
+    fed_.push_back({i, std::move(row), inputs[i]->strides[0] * itemsize(inputs[i]->dtype)});
+  }
+  for (const Fed& fed : fed_) arguments_[fed.input] = &fed.row;
 }
 
 void LoopRun::bind_carried_sizes(Bindings& sizes) const {
@@ -74,6 +84,7 @@ void LoopRun::finish_trip(std::span<Array> given) {
       add_row(i, given[1 + i]);
     }
   }
+  for (Fed& fed : fed_) fed.row.data += fed.step;
   write_element(int64, trip_number_.data, ++trip_);
 }
 

@@ -5,6 +5,11 @@
 
 namespace plait::compiler {
 
+/// Whether the body gets one row on each trip of this input, which has this shape.
+inline bool is_fed_by_rows(const ir::Loop& loop, size_t input, const Shape& shape) {
+  return shape.size() > loop.body->shape(loop.body->inputs[input]).size();
+}
+
 class LoopRun {
  public:
   void start(const ir::Loop& loop, std::span<const Array* const> inputs, const Bindings& sizes);
@@ -18,10 +23,18 @@ class LoopRun {
   std::vector<Array> finish();
 
  private:
+  /// An input of which the body gets one row on each trip.
+  struct Fed {
+    size_t input;
+    Array row;
+    int64_t step;  ///< in bytes
+  };
+
   void add_row(size_t result, const Array& row);
 
   const ir::Loop* loop_ = nullptr;
   std::vector<const Array*> arguments_;
+  std::vector<Fed> fed_;
   /// A stack may have room for more rows than there have been trips.
   std::vector<Array> results_;
   Array trip_number_;

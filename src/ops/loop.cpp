@@ -169,13 +169,15 @@ std::vector<Tensor> scan(const TensorFunction& function, const std::vector<Tenso
                           {op, "one length for all that it scans", &x.shape(), &length});
   // With no rows, one trip on rows of zeros tells the types of the empty stacks.
   const bool is_probe = length[0].is(0) && Recording::current() == nullptr;
+  std::vector<Tensor> rows;
+  for (const Tensor& x : xs) rows.push_back(options.reverse ? flip(x, 0) : x);
   std::vector<Tensor> results = loop(
       op, asarray(true), is_probe ? Size(1) : length[0], init, [&](std::vector<Tensor> arguments) {
-        const Tensor row = options.reverse ? length[0] - 1 - arguments[0] : arguments[0];
+        const Tensor trip = arguments[0];
         arguments.erase(arguments.begin());
-        for (const Tensor& x : xs)
+        for (const Tensor& x : rows)
           arguments.push_back(is_probe ? beside(x, zeros(x.shape().part(1, x.ndim()), x.dtype()))
-                                       : select(x, 0, row));
+                                       : select(x, 0, trip));
         std::vector<Tensor> given = function(arguments).tensors();
         given.insert(given.begin(), asarray(true));
         return given;

@@ -158,6 +158,51 @@ def test_gelu_is_known_however_it_is_spelled(spelled, is_gelu):
     assert_close(model(x), spelled(*exact(x), torch.erf))
 
 
+@pytest.mark.parametrize(
+    ("cubic", "is_gelu"),
+    [
+        (lambda x: x + 0.044715 * x**3, True),
+        (lambda x: x * x * x * 0.05 + x, True),
+        (lambda x: x + 0.044715 * x**2, False),
+        (lambda x: x - 0.044715 * x**3, False),
+    ],
+)
+def test_gelu_with_tanh_keeps_its_constants(cubic, is_gelu):
+    def spelled(x, tanh):
+        return 0.5 * x * (1 + tanh(0.7978845608 * cubic(x)))
+
+    x = Dice(0).normal(500) * 3
+    model = compiled(lambda x: spelled(x, plait.tanh), x)
+    assert ("= gelu(" in model.explain()) == is_gelu
+    assert_close(model(x), spelled(*exact(x), torch.tanh))
+
+
+@pytest.mark.parametrize("sizes", [(3, 7), ("batch", "length")])
+@pytest.mark.parametrize(
+    ("view", "rows"),
+    [
+        (lambda y: y, 21),
+        (lambda y: y[:, -1], 3),
+        (lambda y: y[1:, ::2], 8),
+        (lambda y: y[..., 2:], None),
+        (lambda y: y.reshape((*y.shape[:2], 2, 10)), None),
+    ],
+)
+def test_views_of_rows_move_before_their_product(sizes, view, rows):
+    dice = Dice(0)
+    x, weight, bias = dice.normal(3, 7, 9), dice.weights(20, 9), dice.normal(20)
+
+    def function(x, nn=nn, weights=(weight, bias)):
+        y = nn.linear(x.reshape((-1, 9)), *weights)
+        return nn.silu(view(y.reshape((*x.shape[:2], 20))))
+
+    model = plait.compile(function, Spec("float32", (*sizes, 9)))
+    assert_close(model(x), function(*exact(x), F, exact(weight, bias)))
+    text = model.explain(**({"batch": 3, "length": 7} if "batch" in sizes else {}))
+    assert ("matmul+bias+silu" in text) == (rows is not None)
+    assert f"product {rows or 21}x9x20" in text
+
+
 LOWEST = float(np.finfo(np.float32).min)
 
 

@@ -55,6 +55,25 @@ def test_scan(run, rows, reverse):
     ]
 
 
+@pytest.mark.parametrize("reverse", [False, True])
+def test_a_scan_reads_its_rows_where_they_lie(reverse):
+    def function(x):
+        def step(carry, row):
+            return carry * 2 + row, row - x[0, :, 0]
+
+        return plait.scan(
+            step, x[0, :, 0], plait.permute_dims(x, (2, 0, 1))[:, -1], reverse=reverse
+        )
+
+    model = plait.compile(function, plait.Spec("int64", (2, "width", "n")))
+    x = np.arange(24).reshape(2, 3, 4) ** 2
+    carry = x[0, :, 0]
+    for row in x[1].T[:: -1 if reverse else 1]:
+        carry = carry * 2 + row
+    assert [y.tolist() for y in model(x)] == [carry.tolist(), (x[1].T - x[0, :, 0]).tolist()]
+    assert "take" not in model.explain()
+
+
 def test_scans_nest(run):
     def count(x):
         return plait.scan(lambda total, row: plait.scan(lambda t, v: (t + v, t), total, row), 0, x)

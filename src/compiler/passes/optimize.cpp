@@ -4,6 +4,7 @@ namespace plait::compiler {
 
 ir::Graph optimize(ir::Graph graph, Device device) {
   remove_dead_code(graph);
+  if (device.is_cpu()) feed_rows(graph);
   for (ir::Node& node : graph.nodes) {
     if (auto* cond = std::get_if<ir::Cond>(&node.op)) {
       for (auto& branch : cond->branches)
@@ -18,6 +19,7 @@ ir::Graph optimize(ir::Graph graph, Device device) {
   recognize_gelu(graph);
   move_gates(graph);
   if (device.is_cpu()) fuse_attention(graph);
+  lift_views(graph);
   fuse_epilogues(graph);
   if (!device.is_cpu()) merge_siblings(graph);
   fuse_maps(graph);

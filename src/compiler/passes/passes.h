@@ -36,6 +36,13 @@ const char* merge_obstacle(const ir::Graph& graph, const ir::Uses& uses, int pro
 /// Moves the program that feeds a pad or a resize behind it, so that it needs no tensor of its own.
 void fuse_maps(ir::Graph& graph);
 
+/// Moves a reshape or a slice of the rows of a product with one matrix to before the product.
+void lift_views(ir::Graph& graph);
+
+/// Where a loop's body takes row `trip` of a captured value, the body gets an input for the row,
+/// and the loop one for all the rows. Only such inputs differ in rank between the two.
+void feed_rows(ir::Graph& graph);
+
 /// Moves the elementwise program that follows a product or a convolution into it.
 void fuse_epilogues(ir::Graph& graph);
 /// Why a Tile node does not move into the product that it reads, or null if it does.
