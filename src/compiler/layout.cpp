@@ -9,11 +9,6 @@ namespace {
 /// Vectors run along the last axis, so three colour channels make a poor one.
 constexpr int64_t shortest_last_axis = 8;
 
-bool has_window(const ir::Op& op) {
-  return std::holds_alternative<ir::Conv>(op) || std::holds_alternative<ir::ConvPair>(op) ||
-         std::holds_alternative<ir::Pool>(op);
-}
-
 /// The order that spares the value's readers a copy, if they care.
 std::optional<Ints> wanted_order(const ir::Graph& graph, const ir::Uses& uses, ir::ValueId value,
                                  bool follow = true) {
@@ -21,8 +16,9 @@ std::optional<Ints> wanted_order(const ir::Graph& graph, const ir::Uses& uses, i
   for (const int position : uses.readers[value]) {
     if (position == uses.end) return row_major_order(rank);
     const ir::Node& reader = graph.nodes[position];
-    const bool is_joined = std::holds_alternative<ir::Concat>(reader.op);
-    if (is_joined && follow) {
+    const bool keeps_axes = std::holds_alternative<ir::Concat>(reader.op) ||
+                            std::holds_alternative<ir::Narrow>(reader.op);
+    if (keeps_axes && follow) {
       if (const auto order = wanted_order(graph, uses, reader.outputs[0], false)) return order;
     }
     if (reader.inputs[0] != value) continue;
@@ -54,14 +50,32 @@ std::optional<Ints> inherited_order(const Shape& shape, cpu::Regions inputs) {
       largest = &input;
   }
   if (largest == nullptr) return {};
-  Ints order = row_major_order(shape.size());
-  std::ranges::stable_sort(order, std::greater(), [&](int64_t axis) {
-    return shape[axis] == 1 ? INT64_MAX : std::abs(largest->strides[axis]);
-  });
-  return order;
+  return memory_order(*largest);
+}
+
+/// Whether a copy from `input` to the same shape in `result` moves whole vectors.
+bool copies_well(const Layout& input, const Layout& result) {
+  for (size_t axis = 0; axis < input.rank(); ++axis) {
+    const bool zips = result.strides[axis] == 2 && input.strides[axis] == 1;
+    if ((result.strides[axis] == 1 || zips) && input.shape[axis] >= shortest_last_axis) return true;
+  }
+  return false;
 }
 
 }  // namespace
+
+bool has_window(const ir::Op& op) {
+  return std::holds_alternative<ir::Conv>(op) || std::holds_alternative<ir::ConvPair>(op) ||
+         std::holds_alternative<ir::Pool>(op);
+}
+
+Ints memory_order(const Layout& layout) {
+  Ints order = row_major_order(layout.rank());
+  std::ranges::stable_sort(order, std::greater(), [&](int64_t axis) {
+    return layout.shape[axis] == 1 ? INT64_MAX : std::abs(layout.strides[axis]);
+  });
+  return order;
+}
 
 Layout choose_reshaped_layout(const ir::Graph& graph, const ir::Uses& uses, ir::ValueId output,
                               const Shape& shape, const Layout& input) {
@@ -70,10 +84,8 @@ Layout choose_reshaped_layout(const ir::Graph& graph, const ir::Uses& uses, ir::
     Layout layout = dense_layout(input.dtype, shape, *order);
     Layout as_input = layout;
     int64_t offset = 0;
-    const bool can_view = ir::take_view(ir::Reshape{input.shape}, as_input, offset);
-    for (size_t axis = 0; can_view && axis < input.rank(); ++axis) {
-      if (as_input.strides[axis] == 1 && input.shape[axis] >= shortest_last_axis) return layout;
-    }
+    if (ir::take_view(ir::Reshape{input.shape}, as_input, offset) && copies_well(input, as_input))
+      return layout;
   }
   return dense_layout(input.dtype, shape);
 }

@@ -9,6 +9,11 @@
 
 namespace plait::compiler {
 
+bool has_window(const ir::Op& op);
+
+/// The axes as they lie in memory, the slowest first. Those of size 1 come before the others.
+Ints memory_order(const Layout& layout);
+
 /// The axes of one of a node's outputs, the slowest first.
 Ints choose_order(const ir::Graph& graph, const ir::Uses& uses, const ir::Node& node,
                   ir::ValueId output, const Shape& shape, cpu::Regions inputs);

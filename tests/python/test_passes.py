@@ -247,6 +247,16 @@ class RandomGraph:
     def step_concat(self, x, y):
         return plait.concat([x, y], self.pick([1, 3]))
 
+    def step_join_results(self, x, y):
+        parts = [plait.tanh(x), self.step_residual(x, y), x[:, :1], nn.max_pool2d(y, 3, 1, 1)]
+        if self.random.random() < 0.5:
+            return plait.concat(parts[:2], self.pick([1, 2, 3]))
+        return plait.concat([plait.concat(parts[:2], 1), *parts[2:]], 1)
+
+    def step_update(self, x, y):
+        half = x.shape[2] // 2
+        return plait.concat([x[:, :, :half], nn.relu(y[:, :, half:])], 2)
+
     def step_take(self, x, _):
         return plait.take(x, self.random.integers(-x.shape[1], x.shape[1], 11), 1)
 

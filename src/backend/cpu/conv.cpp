@@ -30,9 +30,8 @@ TiledProduct conv_product(Schedule& schedule, const ir::Conv& op, Regions inputs
   product.rows = geometry.pixels();
   product.columns = group_outputs;
   product.depth = geometry.taps() * group_inputs;
-  product.a_stride = geometry.channels;
-  // The stride of an axis of size 1 may be anything.
-  product.result_stride = output.shape.back() > 1 ? output.strides.back() : outputs;
+  product.a_stride = pixel_stride_of(inputs[0]);
+  product.result_stride = pixel_stride_of(output);
   const bool is_matrix = std::ranges::all_of(geometry.axes, [](const WindowAxis& axis) {
     return axis.size == 1 && axis.stride == 1 && axis.input == axis.output;
   });

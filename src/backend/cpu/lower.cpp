@@ -22,13 +22,37 @@ void lower_size_values(Schedule& schedule, const ir::SizeValues& op, const Regio
   schedule_copy(schedule, schedule.constant(values), output);
 }
 
+/// Where a kernel can step over other channels between its pixels.
+struct Gaps {
+  bool in_input = false;
+  bool in_output = false;
+};
+
+bool is_channels_last(Region region, bool allows_gaps) {
+  // With one channel the kernels run along the pixels, which must then be adjacent.
+  if (allows_gaps && region.shape[1] > 1)
+    region.shape[1] = std::max<int64_t>(region.shape[1], pixel_stride_of(region));
+  return is_dense_in_order(region, channels_last_order(region.rank()));
+}
+
+/// Whether each pixel of the result comes from the same pixel of the input.
+bool is_pixelwise(const Window& window) {
+  for (size_t i = 0; i < window.size.size(); ++i) {
+    if (window.size[i] != 1 || window.stride[i] != 1 || window.pad_before[i] != 0 ||
+        window.pad_after[i] != 0)
+      return false;
+  }
+  return true;
+}
+
 /// The windowed kernels read and write channels last.
 template <class Lower>
-void lower_channels_last(Schedule& schedule, Regions inputs, const Region& output, Lower lower) {
+void lower_channels_last(Schedule& schedule, Regions inputs, const Region& output, Gaps gaps,
+                         Lower lower) {
   const Ints order = channels_last_order(output.rank());
   std::vector<Region> staged(inputs.begin(), inputs.end());
-  staged[0] = in_order(schedule, inputs[0], order);
-  if (is_dense_in_order(output, order)) return lower(staged, output);
+  if (!is_channels_last(inputs[0], gaps.in_input)) staged[0] = in_order(schedule, inputs[0], order);
+  if (is_channels_last(output, gaps.in_output)) return lower(staged, output);
   const Region result = schedule.temporary(dense_layout(output.dtype, output.shape, order));
   lower(staged, result);
   schedule_copy(schedule, result, output);
@@ -85,20 +109,21 @@ void lower(Schedule& schedule, const ir::Op& op, Regions inputs, Regions outputs
           [&](const ir::MatMul& matmul) { lower_matmul(schedule, matmul, inputs, output); },
           [&](const ir::Conv& conv) {
             const bool depthwise = inputs[1].shape[1] == 1 && inputs[1].shape[0] == conv.groups;
+            const Gaps gaps = depthwise ? Gaps{} : Gaps{is_pixelwise(conv.window), true};
             lower_channels_last(
-                schedule, inputs, output, [&](Regions staged, const Region& result) {
+                schedule, inputs, output, gaps, [&](Regions staged, const Region& result) {
                   (depthwise ? lower_depthwise : lower_conv)(schedule, conv, staged, result);
                 });
           },
           [&](const ir::ConvPair& pair) {
-            lower_channels_last(schedule, inputs, output,
+            lower_channels_last(schedule, inputs, output, {is_pixelwise(pair.first.window)},
                                 [&](Regions staged, const Region& result) {
                                   lower_pair(schedule, pair, staged, result);
                                 });
           },
           [&](const ir::Attention& own) { lower_attention(schedule, own, inputs, output); },
           [&](const ir::Pool& pool) {
-            lower_channels_last(schedule, inputs, output,
+            lower_channels_last(schedule, inputs, output, {true, true},
                                 [&](Regions staged, const Region& result) {
                                   lower_pool(schedule, pool, staged[0], result);
                                 });
@@ -117,6 +142,13 @@ void lower(Schedule& schedule, const ir::Op& op, Regions inputs, Regions outputs
 
 void schedule_copy(Schedule& schedule, const Region& from, const Region& to) {
   lower(schedule, ir::Tile{ir::cast_program(from.dtype, to.dtype), to.shape}, {&from, 1}, {&to, 1});
+}
+
+int64_t pixel_stride_of(const Region& region) {
+  for (size_t axis = region.rank(); axis-- > 0;) {
+    if (axis != 1 && region.shape[axis] > 1) return region.strides[axis];
+  }
+  return region.shape[1];
 }
 
 Region in_order(Schedule& schedule, const Region& region, const Ints& order) {

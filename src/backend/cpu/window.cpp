@@ -19,9 +19,12 @@ bool runs_along_pixels(const WindowGeometry& geometry) {
 /// Its operands are the input, then the weights if there are any, then the epilogue's.
 class SlidingKernel final : public Kernel {
  public:
-  SlidingKernel(WindowFold fold, DType dtype, bool counts_padding, const WindowGeometry& geometry,
-                Epilogue epilogue)
-      : kernel_(kernels::window_kernel(fold, dtype, runs_along_pixels(geometry))),
+  /// The geometry's channels include any gap between the input's pixels.
+  SlidingKernel(WindowFold fold, const Region& output, bool counts_padding,
+                const WindowGeometry& geometry, Epilogue epilogue)
+      : kernel_(kernels::window_kernel(fold, output.dtype, runs_along_pixels(geometry))),
+        channels_(output.shape[1]),
+        result_stride_(pixel_stride_of(output)),
         counts_padding_(counts_padding),
         geometry_(geometry),
         epilogue_(std::move(epilogue)) {
@@ -41,12 +44,12 @@ class SlidingKernel final : public Kernel {
         position += more;
       }
     }
-    const auto outputs = static_cast<double>(geometry.pixels() * geometry.channels);
+    const auto outputs = static_cast<double>(geometry.pixels() * channels_);
     const double time =
         outputs * (0.02 * static_cast<double>(geometry.taps()) + epilogue_.nanoseconds());
     lines_per_task_ = ceil_div(geometry.lines(), task_count(time));
     tasks_ = ceil_div(geometry.lines(), lines_per_task_);
-    epilogue_.prepare(geometry.channels);
+    epilogue_.prepare(channels_);
     int64_t most_taps = 1;
     for (const WindowAxis& axis : geometry.axes) most_taps *= std::min(axis.size, axis.input);
     taps_bytes_ = round_up(most_taps * int64_t{sizeof(WindowRun::Tap)}, vector_alignment);
@@ -59,7 +62,7 @@ class SlidingKernel final : public Kernel {
     for (int64_t line = task * lines_per_task_; line < end; ++line) {
       run_line(line, operands, reinterpret_cast<WindowRun::Tap*>(scratch));
       epilogue_.finish(operands, scratch + taps_bytes_, line * width, (line + 1) * width, 0,
-                       geometry_.channels);
+                       channels_);
     }
   }
 
@@ -85,7 +88,6 @@ class SlidingKernel final : public Kernel {
 
   void run_line(int64_t index, std::byte* const* operands, WindowRun::Tap* taps) const {
     const auto& [z_axis, y_axis, x_axis] = geometry_.axes;
-    const int64_t channels = geometry_.channels;
     const WindowGeometry::Line line = geometry_.line(index);
     const WindowAxis::Taps z_taps = z_axis.taps_inside(line.z);
     const WindowAxis::Taps y_taps = y_axis.taps_inside(line.y);
@@ -97,23 +99,25 @@ class SlidingKernel final : public Kernel {
         for (int64_t y = y_taps.first; y < y_taps.last; ++y) {
           for (int64_t x = run.taps.first; x < run.taps.last; ++x) {
             *tap++ = {origin + geometry_.tap_offset(z, y, x),
-                      ((z * y_axis.size + y) * x_axis.size + x) * channels};
+                      ((z * y_axis.size + y) * x_axis.size + x) * channels_};
           }
         }
       }
-      const int64_t offset = (index * x_axis.output + run.first) * channels;
-      kernel_({.input = {operands[0], x_axis.stride * channels},
+      const int64_t offset = (index * x_axis.output + run.first) * result_stride_;
+      kernel_({.input = {operands[0], x_axis.stride * geometry_.channels},
                .weights = operands[1],
                .taps = taps,
                .tap_count = tap - taps,
                .pixels = run.pixels,
-               .channels = channels,
+               .channels = channels_,
                .divisor = static_cast<double>(counted * run.counted),
-               .ends = epilogue_.ends(operands, offset, 0, channels)});
+               .ends = epilogue_.ends(operands, offset, 0, result_stride_)});
     }
   }
 
   kernels::WindowKernel kernel_;
+  int64_t channels_;
+  int64_t result_stride_;
   bool counts_padding_;
   WindowGeometry geometry_;
   Epilogue epilogue_;
@@ -140,8 +144,8 @@ void lower_depthwise(Schedule& schedule, const ir::Conv& op, Regions inputs, con
   std::vector<Region> operands = {inputs[0], weights_by_tap(schedule, inputs[1])};
   Epilogue epilogue(schedule, op, inputs.subspan(2), output, channels_last_order(output.rank()),
                     operands);
-  schedule.add(std::make_shared<SlidingKernel>(WindowFold::weighted_sum, output.dtype, false,
-                                               geometry, std::move(epilogue)),
+  schedule.add(std::make_shared<SlidingKernel>(WindowFold::weighted_sum, output, false, geometry,
+                                               std::move(epilogue)),
                operands);
 }
 
@@ -150,11 +154,12 @@ void lower_pool(Schedule& schedule, const ir::Pool& op, const Region& input, con
   std::vector<Region> operands = {input};
   Epilogue store(schedule, {}, {}, output, channels_last_order(output.rank()), operands);
   const WindowFold fold = op.kind == Kind::maximum ? WindowFold::maximum : WindowFold::average;
-  const WindowGeometry geometry(op.window, input.shape, output.shape);
-  schedule.add(
-      std::make_shared<SlidingKernel>(fold, output.dtype, op.kind == Kind::average_with_padding,
-                                      geometry, std::move(store)),
-      operands);
+  Shape with_gaps = input.shape;
+  with_gaps[1] = pixel_stride_of(input);
+  const WindowGeometry geometry(op.window, with_gaps, output.shape);
+  schedule.add(std::make_shared<SlidingKernel>(fold, output, op.kind == Kind::average_with_padding,
+                                               geometry, std::move(store)),
+               operands);
 }
 
 }  // namespace plait::cpu

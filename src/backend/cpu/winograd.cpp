@@ -42,8 +42,9 @@ class WinogradKernel final : public Kernel {
  public:
   static constexpr int64_t most_wide_groups = 11;
 
-  WinogradKernel(const Patches& patches, Epilogue epilogue)
+  WinogradKernel(const Patches& patches, int64_t result_stride, Epilogue epilogue)
       : patches_(patches),
+        result_stride_(result_stride),
         epilogue_(std::move(epilogue)),
         zeros_(static_cast<size_t>(patches.geometry.channels)),
         weights_stay_cached_(patches.geometry.channels * patches.outputs <= int64_t{32} * 64),
@@ -180,7 +181,7 @@ class WinogradKernel final : public Kernel {
     const bool is_input = turn < patch_side;
     const int64_t ahead = is_input ? task.end_group - task.first_group : 0;
     const PatchCursor at(patches_, patches_.groups.first_row(group + ahead));
-    const int64_t channels = is_input ? geometry.channels : patches_.outputs;
+    const int64_t channels = is_input ? geometry.channels : result_stride_;
     if (is_input) {
       // The first two lines were read for the patches above.
       tile.prefetch = task.operands[0] + geometry.origin({at.image, 0, at.y + 2 + turn}, at.x + 2) *
@@ -203,9 +204,8 @@ class WinogradKernel final : public Kernel {
       const int64_t rows = patches_.groups.rows(group);
       for (int64_t row = 0; row < rows; ++row, at.advance(patches_)) {
         const int64_t pixel = (at.image * height + at.y) * line + at.x;
-        const kernels::TileEnds ends =
-            epilogue_.ends(task.operands, pixel * patches_.outputs + panel * width, panel * width,
-                           patches_.outputs);
+        const kernels::TileEnds ends = epilogue_.ends(
+            task.operands, pixel * result_stride_ + panel * width, panel * width, result_stride_);
         const int64_t down = std::min<int64_t>(patch_side, height - at.y);
         const int64_t across = std::min<int64_t>(patch_side, line - at.x);
         if (!transforms_.transform_sums({sums_of(task, group) + row * width, rows * width},
@@ -225,7 +225,7 @@ class WinogradKernel final : public Kernel {
     const int64_t pixel =
         (at.image * geometry.axes[1].output + at.y + y) * geometry.axes[2].output + at.x;
     const kernels::TileEnds last = epilogue_.ends(
-        task.operands, pixel * patches_.outputs + panel * width, panel * width, patches_.outputs);
+        task.operands, pixel * result_stride_ + panel * width, panel * width, result_stride_);
     const float* const weights =
         as_floats(task.operands[1]) + panel * geometry.channels * 9 * width;
     for (int tap = 0; tap < 9; ++tap) {
@@ -262,6 +262,7 @@ class WinogradKernel final : public Kernel {
   }
 
   Patches patches_;
+  int64_t result_stride_;
   Epilogue epilogue_;
   const kernels::ProductKernels& products_ = kernels::product_kernels(float32);
   const kernels::WinogradKernels& transforms_ = kernels::winograd_kernels();
@@ -346,7 +347,9 @@ bool lower_as_winograd(Schedule& schedule, const ir::Conv& op, Regions inputs,
                                                   : transformed_weights(schedule, patches, taps)};
   Epilogue epilogue(schedule, op, inputs.subspan(2), output, channels_last_order(output.rank()),
                     operands);
-  schedule.add(std::make_shared<WinogradKernel>(patches, std::move(epilogue)), operands);
+  schedule.add(
+      std::make_shared<WinogradKernel>(patches, pixel_stride_of(output), std::move(epilogue)),
+      operands);
   return true;
 }
 
