@@ -6,6 +6,8 @@
 #include "backend/dispatch.h"
 #include "backend/gpu/memory.h"
 #include "base/fail.h"
+#include "base/thread_pool.h"
+#include "compiler/passes/passes.h"
 #include "tensor/apply.h"
 
 namespace plait::compiler {
@@ -15,6 +17,10 @@ constexpr size_t most_cached_plans = 64;
 /// A device compiles kernels for the very sizes of this many plans. Sizes that keep changing then
 /// share kernels that read them at run time.
 constexpr size_t most_plans_of_fixed_sizes = 4;
+
+/// A trip is short, so a thread gains more from a loop of its own than from a share of each kernel,
+/// unless there are many threads to share them.
+bool suits_twin_loops(int threads) { return threads == 2 || threads == 3; }
 
 /// Calls `visit` on each number that a plan depends on.
 template <class Visit>
@@ -64,6 +70,8 @@ void Executable::cut_into_stages() {
     }
     if (const auto* loop = std::get_if<ir::Loop>(&control.op))
       stage.branches.emplace_back(loop->body, *shared_);
+    stage.has_twin = shared_->target.device.is_cpu() && last + 1 < uses_.end &&
+                     are_twin_loops(control, graph.nodes[last + 1]);
     read.insert(control.inputs.begin(), control.inputs.end());
     std::ranges::copy_if(read, std::back_inserter(stage.dead_after),
                          [&](ir::ValueId id) { return uses_.readers[id].back() <= last; });
@@ -201,16 +209,44 @@ bool Executable::resume_control(Frame& frame, Workspace& workspace, Pace* pace) 
   }
   if (std::holds_alternative<ir::Loop>(op)) {
     for (; frame.loop.goes_on(); frame.phase = Frame::Phase::choosing) {
-      if (enter()) {
-        stage.branches[0].start(inner, frame.loop.arguments(), frame.sizes);
-        frame.loop.bind_carried_sizes(inner.sizes);
-      }
+      if (enter()) stage.branches[0].start_trip(frame, workspace);
       if (!stage.branches[0].resume(inner, workspace, {}, pace)) return false;
       frame.loop.finish_trip(inner.outputs);
     }
     frame.outputs = frame.loop.finish();
   }
   return true;
+}
+
+/// This is the body of the loop at which `frame` stands.
+void Executable::start_trip(Frame& frame, Workspace& workspace) const {
+  Frame& inner = *frame.inner;
+  if (stages_.size() == 1 && shared_->target.device.is_cpu() && frame.loop.repeats_layouts())
+    return inner.plan->start(inner.inputs, inner.outputs, workspace);
+  start(inner, frame.loop.arguments(), frame.sizes);
+  frame.loop.bind_carried_sizes(inner.sizes);
+}
+
+/// It leaves `frame` with the results of the second.
+void Executable::run_twin_loops(Frame& frame, Workspace& workspace) const {
+  if (!frame.twin) {
+    frame.twin = std::make_unique<Frame>();
+    frame.twins_workspace = std::make_unique<Workspace>();
+  }
+  Frame& twin = *frame.twin;
+  twin.stage = frame.stage + 1;
+  twin.phase = Frame::Phase::choosing;
+  twin.sizes = frame.sizes;
+  twin.values = frame.values;
+  start_control(twin);
+  parallel_for(2, [&](int64_t which) {
+    const ThreadLimit alone(1);
+    resume_control(which == 0 ? frame : twin, which == 0 ? workspace : *frame.twins_workspace,
+                   nullptr);
+  });
+  finish_control(frame);
+  frame.outputs.swap(twin.outputs);
+  twin.clear();
 }
 
 void Executable::finish_control(Frame& frame) const {
@@ -247,7 +283,11 @@ bool Executable::resume(Frame& frame, Workspace& workspace, const OutputMaker& m
       start_control(frame);
       frame.phase = choosing;
     }
-    if (!resume_control(frame, workspace, pace)) return false;
+    if (stages_[frame.stage].has_twin && pace == nullptr && suits_twin_loops(available_threads())) {
+      run_twin_loops(frame, workspace);
+    } else if (!resume_control(frame, workspace, pace)) {
+      return false;
+    }
     finish_control(frame);
     frame.phase = planning;
   }
@@ -260,6 +300,7 @@ void Frame::clear() {
   values.clear();
   loop = {};
   inner->clear();
+  if (twin) twin->clear();
 }
 
 }  // namespace plait::compiler

@@ -28,6 +28,9 @@ struct Frame {
   std::vector<Array> outputs;    ///< likewise, and at the end the graph's
   std::unique_ptr<Frame> inner;  ///< of a branch or a loop's body
   LoopRun loop;
+  /// For the second of two loops that run at once.
+  std::unique_ptr<Frame> twin;
+  std::unique_ptr<Workspace> twins_workspace;
 
   /// Lets go of every array.
   void clear();
@@ -73,6 +76,7 @@ class Executable {
     Segment segment;
     std::vector<Executable> branches;  ///< or a loop's body
     std::vector<ir::ValueId> dead_after;
+    bool has_twin = false;  ///< whether the next stage is only a loop that may run beside this one
     mutable std::list<CachedPlan> plans;  ///< the most recently used first
   };
 
@@ -83,6 +87,8 @@ class Executable {
   void move_inputs(Frame& frame) const;
   void start_control(Frame& frame) const;
   bool resume_control(Frame& frame, Workspace& workspace, Pace* pace) const;
+  void start_trip(Frame& frame, Workspace& workspace) const;
+  void run_twin_loops(Frame& frame, Workspace& workspace) const;
   void finish_control(Frame& frame) const;
   void look_up(std::span<const ir::ValueId> ids, Frame& frame) const;
 

@@ -79,7 +79,7 @@ void LoopRun::finish_trip(std::span<Array> given) {
   goes_on_ = Tensor(given[0]).item<bool>();
   for (size_t i = 0; i < results_.size(); ++i) {
     if (i < loop_->carried) {
-      results_[i] = std::move(given[1 + i]);
+      std::swap(results_[i], given[1 + i]);
     } else {
       add_row(i, given[1 + i]);
     }

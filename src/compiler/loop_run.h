@@ -18,7 +18,9 @@ class LoopRun {
   /// The body's inputs for the next trip.
   std::span<const Array* const> arguments() const { return arguments_; }
   void bind_carried_sizes(Bindings& sizes) const;
-  /// Takes the body's outputs.
+  /// Whether the next trip's arguments lie in memory as the last trip's did.
+  bool repeats_layouts() const { return trip_ > 1 && loop_->open_sizes.empty(); }
+  /// Takes the body's outputs. If `repeats_layouts` then holds, it leaves memory for the next ones.
   void finish_trip(std::span<Array> given);
   std::vector<Array> finish();
 

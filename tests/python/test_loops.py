@@ -74,6 +74,33 @@ def test_a_scan_reads_its_rows_where_they_lie(reverse):
     assert "take" not in model.explain()
 
 
+@pytest.mark.parametrize("threads", [1, 2, 4])
+@pytest.mark.parametrize("link", ["none", "direct", "through a layer"])
+def test_two_like_loops_keep_their_order_where_it_matters(link, threads):
+    def function(x, scan, roll):
+        def step(pair, row):
+            return (pair[1], (pair[0] * 3 + row) % 101), pair[0] - row
+
+        last, first = scan(step, (x[0], x[1]), x)
+        between = roll(first, 1) + 1
+        rows = {"none": x * 2, "direct": first, "through a layer": between}[link]
+        return *last, between, scan(step, (x[1], x[0]), rows)[1]
+
+    def plain_scan(step, carry, rows):
+        results = []
+        for row in rows:
+            carry, result = step(carry, row)
+            results.append(result)
+        return carry, np.stack(results)
+
+    spec = plait.Spec("int64", ("n", 5))
+    model = plait.compile(lambda x: function(x, plait.scan, plait.roll), spec, threads=threads)
+    for length in (2, 3, 500, 4):
+        x = np.random.default_rng(length).integers(0, 99, (length, 5))
+        for result, wanted in zip(model(x), function(x, plain_scan, np.roll), strict=True):
+            np.testing.assert_array_equal(result, wanted)
+
+
 def test_scans_nest(run):
     def count(x):
         return plait.scan(lambda total, row: plait.scan(lambda t, v: (t + v, t), total, row), 0, x)

@@ -28,6 +28,7 @@ ir::Graph optimize(ir::Graph graph, Device device) {
   if (device.is_cpu()) skip_dead_rows(graph);
   share_programs(graph);
   if (device.is_cpu()) pair_convolutions(graph);
+  if (device.is_cpu()) pair_loops(graph);
   return graph;
 }
 

@@ -69,6 +69,11 @@ void skip_dead_rows(ir::Graph& graph);
 /// Makes ConvPair nodes.
 void pair_convolutions(ir::Graph& graph);
 
+/// Moves twin loops next to each other.
+void pair_loops(ir::Graph& graph);
+/// Whether they are loops of equal work, of which the second does not read the first's results.
+bool are_twin_loops(const ir::Node& first, const ir::Node& second);
+
 /// Makes equal programs one object, so that a plan lowers a repeated layer once.
 void share_programs(ir::Graph& graph);
 
