@@ -166,6 +166,8 @@ struct Fold {
 
   template <class Terms>
   static HWY_INLINE V merge_down(const Terms& terms, const T* at, int64_t stride, int64_t count) {
+    // The coordinates of points in space.
+    if (count == 3) return merge(merge(terms(at), terms(at + stride)), terms(at + 2 * stride));
     int64_t done = count / 4 * 4;
     V total = done > 0 ? merge_steps<false>(terms, at, stride, count / 4) : terms(at);
     for (done = std::max<int64_t>(done, 1); done < count; ++done)
@@ -173,17 +175,18 @@ struct Fold {
     return total;
   }
 
+  template <class Terms = PlainTerms<T>>
   static void rows(const Block* blocks, int64_t rows, int64_t columns) {
     const auto* const source = reinterpret_cast<const T*>(blocks[1].data);
     const int64_t stride = blocks[1].row_stride / int64_t{sizeof(T)};
     auto* const result = reinterpret_cast<T*>(blocks[0].data);
+    const Terms terms(blocks, 0);
     int64_t done = 0;
     for (; done + lanes <= columns; done += lanes) {
-      hn::StoreU(merge_down(PlainTerms<T>(blocks, 0), source + done, stride, rows), D(),
-                 result + done);
+      hn::StoreU(merge_down(terms, source + done, stride, rows), D(), result + done);
     }
     if (const auto rest = static_cast<size_t>(columns - done); rest != 0) {
-      const auto part = [rest](const T* at) HWY_ATTR { return hn::LoadN(D(), at, rest); };
+      const auto part = [&](const T* at) HWY_ATTR { return terms.last(hn::Zero(D()), at, rest); };
       store_first(merge_down(part, source + done, stride, rows), D(), result + done, rest);
     }
   }

@@ -287,8 +287,9 @@ struct Gelu {
       const V power = polynomial(size, -1, -1.15111623, -0.459094833, -0.052866907, 0.00760598541,
                                  -0.000539793197, -2.92094895e-05, 8.85445798e-06,
                                  -4.99734981e-07);  // 0 to 6
-      const V whole = hn::Round(power);
-      tail = times_power_of_two(small_power_of_two(hn::Sub(power, whole)), whole);
+      const V biased = hn::Add(at_least(power, splat(x, -127)), exponent_rounder(x));
+      const V fraction = hn::Sub(power, hn::Sub(biased, exponent_rounder(x)));
+      tail = hn::Mul(small_power_of_two(fraction), rounded_power_of_two(biased));
     } else {
       tail = hn::Mul(erfc(hn::Mul(size, splat(x, std::numbers::sqrt2 / 2))), splat(x, 0.5));
     }

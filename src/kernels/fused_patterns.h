@@ -50,6 +50,7 @@ inline constexpr Pattern square_gap = (x0 - s1) * (x0 - s1);
 inline constexpr Pattern product = x0 * x1 * x2;
 inline constexpr Pattern scale_gap = (x0 - x1) * x2;
 inline constexpr Pattern multiply_add = x0 * x1 + x2;
+inline constexpr Pattern scale_add = x0 * s1 + x2;
 inline constexpr Pattern add_product = product + x3;
 inline constexpr Pattern add_quotient = x0 * x1 / x2 + x3;
 inline constexpr Pattern quotient = x0 * x1 / x2;
@@ -71,6 +72,8 @@ inline constexpr Pattern lerp = tree(Opcode::where, tree(Opcode::abs, x2) < s3, 
 inline constexpr Pattern add_tap =
     tree(Opcode::where, tree(Opcode::equal, x0, s1), x2, x3* x0 + x2);
 inline constexpr Pattern where_less = tree(Opcode::where, x0 < x1, x2, x3);
+inline constexpr Pattern where_small = tree(Opcode::where, tree(Opcode::abs, x0) < s1, x2, x3);
+inline constexpr Pattern where_large = tree(Opcode::where, s1 < tree(Opcode::abs, x0), x2, x3);
 inline constexpr Pattern where_equal = tree(Opcode::where, tree(Opcode::equal, x0, x1), x2, x3);
 inline constexpr Pattern conjugate =
     tree(Opcode::complex, tree(Opcode::real, x0), tree(Opcode::negative, tree(Opcode::imag, x0)));

@@ -192,6 +192,10 @@ template <class T, const Pattern&... each>
 constexpr Fusion sum_table[] = {
     {&each, Fold<Opcode::add, T>::template columns<FusedTerms<each, T>>}...};
 
+template <class T>
+constexpr Fusion column_sum_table[] = {
+    {&patterns::square, Fold<Opcode::add, T>::template rows<FusedTerms<patterns::square, T>>}};
+
 std::span<const Fusion> find_elementwise_fusions(DType dtype) {
   using namespace patterns;
   if (dtype == float64)
@@ -199,14 +203,16 @@ std::span<const Fusion> find_elementwise_fusions(DType dtype) {
                              size_below, size_equals, sign_below>;
   if (dtype != float32) return {};
   return elementwise_table<float, standardize_row, standardize, rescale, add_product, add_quotient,
-                           weighted_sum, quotient, multiply_add, hard_swish, silu, scale_gap,
-                           product, hard_sigmoid, steady_clamp, clamp, inverse_deviation,
-                           inverse_root, exp_below, fraction, lerp, add_tap, where_less,
-                           where_equal, conjugate, size_below, size_equals, sign_below>;
+                           weighted_sum, quotient, scale_add, multiply_add, hard_swish, silu,
+                           scale_gap, product, hard_sigmoid, steady_clamp, clamp, inverse_deviation,
+                           inverse_root, exp_below, fraction, lerp, add_tap, where_small,
+                           where_large, where_less, where_equal, conjugate, size_below, size_equals,
+                           sign_below>;
 }
 
-std::span<const Fusion> find_sum_fusions(DType dtype) {
+std::span<const Fusion> find_sum_fusions(DType dtype, bool fold_columns) {
   using namespace patterns;
+  if (!fold_columns) return dtype == float32 ? column_sum_table<float> : std::span<const Fusion>();
   if (dtype == float32) return sum_table<float, square_gap, square, multiply>;
   if (dtype == float64) return sum_table<double, square_gap, square, multiply>;
   return {};
@@ -223,7 +229,9 @@ std::span<const Fusion> elementwise_fusions(DType dtype) {
   return PLAIT_DISPATCH(find_elementwise_fusions)(dtype);
 }
 
-std::span<const Fusion> sum_fusions(DType dtype) { return PLAIT_DISPATCH(find_sum_fusions)(dtype); }
+std::span<const Fusion> sum_fusions(DType dtype, bool fold_columns) {
+  return PLAIT_DISPATCH(find_sum_fusions)(dtype, fold_columns);
+}
 
 BlockKernel every_other_kernel(Opcode opcode, DType dtype) {
   return dtype == float32 ? PLAIT_DISPATCH(find_every_other)(opcode) : nullptr;

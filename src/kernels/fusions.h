@@ -35,9 +35,9 @@ struct Fusion {
 
 /// For operands of this type. Where several fit, the first is the best.
 std::span<const Fusion> elementwise_fusions(DType dtype);
-/// Kernels that sum a pattern along each row, pairwise. An operand that is not steady has adjacent
-/// columns.
-std::span<const Fusion> sum_fusions(DType dtype);
+/// Kernels that sum a pattern pairwise, along each row or down each column. An operand that is not
+/// steady has adjacent columns.
+std::span<const Fusion> sum_fusions(DType dtype, bool fold_columns);
 
 /// For two operands that each take every other element, as the parts of complex numbers do. Null
 /// for all but the cheapest opcodes on float32, which a copy of each would slow the most.

@@ -14,36 +14,54 @@ HWY_BEFORE_NAMESPACE();
 namespace plait::kernels::HWY_NAMESPACE {
 namespace {
 
-template <class T, int RowCount, int Vectors>
-void multiply(const ProductTile& job) {
+/// Does the repeats from `first` on, `Panels` at a time, and returns how far it came.
+template <class T, int RowCount, int Vectors, int Panels>
+HWY_INLINE int64_t multiply_from(const ProductTile& job, int64_t first) {
   const hn::ScalableTag<T> d;
   const int64_t length = job.length;
   const int64_t b_stride = job.b.stride;
+  const int64_t b_step = job.b_step;
   const int64_t prefetch_step = job.prefetch_step;
   const std::byte* prefetch = job.prefetch;
-  for (int64_t repeat = 0; repeat < job.repeats; ++repeat) {
-    RegisterTile<T, RowCount, Vectors> tile(job.columns);
+  int64_t repeat = first;
+  for (; repeat + Panels <= job.repeats; repeat += Panels) {
+    RegisterTile<T, RowCount, Vectors * Panels> tile(job.columns * Panels);
     const int64_t row = job.repeats_across ? 0 : repeat * RowCount;
     const int64_t column = job.repeats_across ? repeat * job.columns : 0;
     tile.start(job.ends, row, column);
-    const T* b = elements<T>(job.b.data) + repeat * job.b_step;
+    const T* b = elements<T>(job.b.data) + repeat * b_step;
+    const int64_t a_offset = job.a_offset + repeat * job.a_step;
     for (int64_t segment = 0; segment < job.segments; ++segment) {
       const T* a[RowCount];
-      PLAIT_EACH(r, RowCount)
-      a[r] = elements<T>(job.a[segment * product_rows + r]) + repeat * job.a_step;
+      PLAIT_EACH(r, RowCount) a[r] = elements<T>(job.a[segment * product_rows + r]) + a_offset;
       for (int64_t k = 0; k < length; ++k, b += b_stride, prefetch += prefetch_step) {
-        __builtin_prefetch(prefetch, 0, 2);
-        hn::Vec<decltype(d)> weights[Vectors];
-        PLAIT_EACH(v, Vectors) weights[v] = hn::LoadU(d, b + v * lanes_of<T>);
+        if (Panels == 1) __builtin_prefetch(prefetch, 0, 2);
+        hn::Vec<decltype(d)> weights[Vectors * Panels];
+        PLAIT_EACH(v, Vectors * Panels)
+        weights[v] = hn::LoadU(d, b + v / Vectors * b_step + v % Vectors * lanes_of<T>);
         PLAIT_EACH(r, RowCount) {
           const auto value = hn::Set(d, a[r][k]);
-          PLAIT_EACH(v, Vectors) tile.sums[r][v] = hn::MulAdd(value, weights[v], tile.sums[r][v]);
+          PLAIT_EACH(v, Vectors * Panels)
+          tile.sums[r][v] = hn::MulAdd(value, weights[v], tile.sums[r][v]);
         }
       }
     }
     tile.adjust(job.ends, row, column);
     tile.store(job.ends, row, column);
   }
+  return repeat;
+}
+
+template <class T, int RowCount, int Vectors>
+void multiply(const ProductTile& job) {
+  constexpr int busy_sums = 8;  // with fewer, each step waits for the one before
+  constexpr int panels = busy_sums / (RowCount * Vectors);
+  int64_t done = 0;
+  if constexpr (panels > 1 && Vectors == most_vectors) {
+    if (job.repeats_across && job.a_step == 0 && job.columns == Vectors * lanes_of<T>)
+      done = multiply_from<T, RowCount, Vectors, panels>(job, 0);
+  }
+  multiply_from<T, RowCount, Vectors, 1>(job, done);
 }
 
 /// Every row is summed in the same order, however many are done together.

@@ -55,7 +55,8 @@ struct Reduce : Fold<opcode, T> {
   }
 
   static BlockKernel kernel(bool fold_columns) {
-    return fold_columns ? Base::template columns<PlainTerms<T>> : Base::rows;
+    return fold_columns ? Base::template columns<PlainTerms<T>>
+                        : Base::template rows<PlainTerms<T>>;
   }
 };
 

@@ -6,6 +6,7 @@
 #include <plait/dtype.h>
 
 #include <array>
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 
@@ -45,6 +46,8 @@ struct TileEnds {
 
 inline constexpr int product_rows = 6;
 inline constexpr int most_product_vectors = 4;
+/// A tile this low has too few sums to keep the processor busy, unless it repeats across.
+inline constexpr int most_rows_across = 2;
 
 /// A few rows of A times one panel of B.
 ///
@@ -52,6 +55,7 @@ inline constexpr int most_product_vectors = 4;
 /// lies, and at zeros for the padding.
 struct ProductTile {
   const std::byte* const* a = nullptr;  ///< [segments][product_rows]
+  int64_t a_offset = 0;                 ///< added to each of those
   int64_t segments = 0;
   int64_t length = 0;
   Rows b;  ///< read in whole vectors
@@ -60,7 +64,7 @@ struct ProductTile {
   int64_t repeats = 1;
   int64_t a_step = 0;
   int64_t b_step = 0;
-  /// The tiles lie side by side instead, as a convolution's groups do.
+  /// The tiles lie side by side instead, each with a panel of its own.
   bool repeats_across = false;
   /// Weights that will be needed soon. Each step of the sum fetches one line, `prefetch_step`
   /// bytes on.
@@ -81,6 +85,11 @@ struct Dots {
 };
 
 struct ProductKernels {
+  /// How many hold these columns. Lanes are a power of two, and a division would be slow.
+  int64_t vectors(int64_t columns) const {
+    return (columns + lanes - 1) >> std::countr_zero(static_cast<std::uint64_t>(lanes));
+  }
+
   int64_t lanes;
   int64_t most_vectors;
   /// By rows and by vectors of columns, each less one.

@@ -29,9 +29,26 @@ struct Resample {
     store_first(values, D(), to, static_cast<size_t>(count - done));
   }
 
+  /// The whole vectors of a linear resize, with its weights in registers.
+  static HWY_INLINE int64_t blend_two(T* result, const std::byte* const* rows,
+                                      const double* weights, int64_t count) {
+    const auto* const upper = reinterpret_cast<const T*>(rows[0]);
+    const auto* const lower = reinterpret_cast<const T*>(rows[1]);
+    const V first = hn::Set(D(), static_cast<T>(weights[0]));
+    const V second = hn::Set(D(), static_cast<T>(weights[1]));
+    int64_t done = 0;
+    for (; done + lanes <= count; done += lanes) {
+      const V part = hn::MulAdd(hn::LoadU(D(), upper + done), first, hn::Zero(D()));
+      hn::StoreU(hn::MulAdd(hn::LoadU(D(), lower + done), second, part), D(), result + done);
+    }
+    return done;
+  }
+
   static void blend(std::byte* result, const std::byte* const* rows, const double* weights,
                     int64_t taps, int64_t count, bool has_room) {
-    for (int64_t done = 0; done < count; done += lanes) {
+    int64_t done = 0;
+    if (taps == 2) done = blend_two(reinterpret_cast<T*>(result), rows, weights, count);
+    for (; done < count; done += lanes) {
       V total = hn::Zero(D());
       for (int64_t tap = 0; tap < taps; ++tap) {
         const V values = load(D(), reinterpret_cast<const T*>(rows[tap]) + done, count - done);

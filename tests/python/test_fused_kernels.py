@@ -50,6 +50,8 @@ FORMULAS = {
     "not a fraction": lambda xp, x, y: x - xp.trunc(y),
     "lerp": lambda xp, x, y, t: xp.where(abs(t) < 0.5, x + t * (y - x), y - (y - x) * (1 - t)),
     "where less": lambda xp, x, y, a, b: xp.where(x < y, a, b),
+    "where small": lambda xp, x, y, a, b: xp.where(abs(x) < y, a, b),
+    "where large": lambda xp, x, y, a, b: xp.where(abs(x) > y, a, b),
     "where equal": lambda xp, x, y, a, b: xp.where(x == y, a, b),
     "tap": lambda xp, w, x, total: xp.where(w == 0, total, total + x * w),
     "size below": lambda xp, x, a: abs(x) < a,
@@ -59,6 +61,7 @@ FORMULAS = {
     "sum of squares": lambda xp, x: xp.sum(x * x, axis=-1),
     "sum of products": lambda xp, x, y: xp.sum(x * y, axis=-1),
     "sum of squared gaps": lambda xp, x, m: xp.sum((x - m) * (x - m), axis=-1),
+    "sum of squares down the columns": lambda xp, x: xp.sum(x * x, axis=0),
     "sum down the columns": lambda xp, x, y: xp.sum(x * y, axis=0),
 }
 # The first words of those that round or reduce.
@@ -97,7 +100,7 @@ def check(name, operands):
 def test_formulas(name, dtype):
     random = np.random.default_rng(0)
     count = len(inspect.signature(FORMULAS[name]).parameters) - 1
-    for rows, columns in [(9, 7), (5, 101), (2, 4500)]:
+    for rows, columns in [(9, 7), (5, 101), (3, 700), (2, 4500)]:
         for shapes in layouts(random, count, rows, columns):
             # Powers of two keep the arithmetic exact, so that no difference is only rounding.
             check(name, [(2.0 ** random.integers(-2, 3, s)).astype(dtype) for s in shapes])

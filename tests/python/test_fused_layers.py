@@ -124,6 +124,44 @@ def test_a_convolution_fused_with_a_depthwise_one_matches_the_two():
     assert plans.count("depthwise lines") > 10
 
 
+def check_dilated_depthwise(dice):
+    size, dilation, channels = dice.pick(3, 5), dice.pick(2, 3, 4), dice.pick(16, 37)
+    x = dice.normal(2, channels, dice.pick(17, 20), dice.pick(33, 46, 47, 64))
+    weight, bias = dice.weights(channels, 1, size, size), dice.normal(channels)
+    reach = (size - 1) * dilation
+    sliding = 1, dice.pick(0, 1, reach // 2, reach - 1, reach, reach + 1), dilation, channels
+    sums = F.conv2d(*exact(x, weight, bias), *sliding)
+    residual = dice.normal(*sums.shape)
+
+    def function(x, residual):
+        return nn.relu(nn.conv2d(x, weight, bias, *sliding) + nn.avg_pool2d(residual, 1))
+
+    model = compiled(function, x, residual)
+    assert_close(model(x, residual), F.relu(sums + exact(residual)[0]), model.explain())
+    return model.explain()
+
+
+def test_a_dilated_depthwise_convolution_goes_by_lines():
+    plans = "".join(check_dilated_depthwise(Dice(seed)) for seed in range(60))
+    assert plans.count("depthwise lines") > 30
+
+
+@pytest.mark.parametrize("rows", [1, 2, 3])
+@pytest.mark.parametrize("depth", [5, 1000])
+@pytest.mark.parametrize("columns", [16, 64, 100, 131, 256, 1000])
+def test_a_few_rows_get_the_sums_that_they_get_among_many(rows, depth, columns):
+    dice = Dice(0)
+    x, residual = dice.normal(13, depth), dice.normal(13, columns)
+    weight, bias = dice.weights(columns, depth), dice.normal(columns)
+
+    def run(*inputs):
+        return compiled(lambda x, r: nn.relu(nn.linear(x, weight, bias) + r), *inputs)(*inputs)
+
+    few = run(x[:rows], residual[:rows])
+    assert_close(few, F.relu(F.linear(*exact(x, weight, bias)) + exact(residual)[0])[:rows])
+    np.testing.assert_array_equal(few, run(x, residual)[:rows])
+
+
 def test_a_window_that_lies_in_the_padding_of_the_depth_reads_nothing():
     x, weight = np.ones((1, 16, 1, 8, 20), np.float32), np.ones((16, 1, 1, 3, 3), np.float32)
     assert not np.asarray(nn.conv3d(x, weight, None, (3, 1, 1), 1, 1, 16)).any()

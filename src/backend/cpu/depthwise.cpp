@@ -15,10 +15,28 @@ namespace {
 kernels::DepthwiseKernel line_kernel(const WindowGeometry& geometry, DType dtype) {
   const auto& [z, y, x] = geometry.axes;
   if (dtype != float32 || z.size != 1 || z.input != 1 || z.output != 1 || z.pad_before != 0 ||
-      x.dilation != 1 || x.pad_before >= x.size || x.pad_after >= x.size ||
+      (x.dilation != 1 && x.stride != 1) ||
+      std::max(x.pad_before, x.pad_after) > (x.size - 1) * x.dilation ||
       geometry.channels < kernels::product_kernels(dtype).lanes)
     return nullptr;
-  return kernels::depthwise_kernel(x.size, x.stride, x.output);
+  return kernels::depthwise_kernel(x.size, x.stride, x.output / x.dilation);
+}
+
+/// With a dilation, the pixels that lie that far apart make a line with none.
+kernels::DepthwiseLine every_nth(kernels::DepthwiseLine line, int64_t dilation, int64_t first) {
+  const auto thin = [&](auto*& data, int64_t& stride, int64_t start) {
+    if (data != nullptr) data += start * stride * int64_t{sizeof(float)};
+    stride *= dilation;
+  };
+  const int64_t padding = ceil_div(std::max<int64_t>(line.padding - first, 0), dilation);
+  const int64_t first_input = first - line.padding + padding * dilation;
+  thin(line.input.data, line.input.stride, first_input);
+  thin(line.ends.residual.data, line.ends.residual.stride, first);
+  thin(line.ends.result, line.ends.result_stride, first);
+  line.input_pixels = ceil_div(std::max<int64_t>(line.input_pixels - first_input, 0), dilation);
+  line.padding = padding;
+  line.pixels = ceil_div(line.pixels - first, dilation);
+  return line;
 }
 
 class DepthwiseLines {
@@ -44,16 +62,22 @@ class DepthwiseLines {
       const auto [first, last] = y_axis.taps_inside(y);
       const int64_t line = y_axis.origin(y) + first * y_axis.dilation - first_input_line;
       const int64_t weight = first * x_axis.size * geometry.channels + channels.first;
-      kernel_({.input = {input.data + line * line_stride * int64_t{sizeof(float)}, input.stride},
-               .input_pixels = x_axis.input,
-               .padding = x_axis.pad_before,
-               .lines = last - first,
-               .line_stride = line_stride * y_axis.dilation,
-               .weights = {operands[weights_] + weight * sizeof(float), geometry.channels},
-               .pixels = x_axis.output,
-               .channels = channels.size(),
-               .ends = epilogue.ends(operands, first_pixel(y) * geometry.channels + channels.first,
-                                     channels.first, geometry.channels)});
+      const kernels::DepthwiseLine whole{
+          .input = {input.data + line * line_stride * int64_t{sizeof(float)}, input.stride},
+          .input_pixels = x_axis.input,
+          .padding = x_axis.pad_before,
+          .lines = last - first,
+          .line_stride = line_stride * y_axis.dilation,
+          .weights = {operands[weights_] + weight * sizeof(float), geometry.channels},
+          .pixels = x_axis.output,
+          .channels = channels.size(),
+          .ends = epilogue.ends(operands, first_pixel(y) * geometry.channels + channels.first,
+                                channels.first, geometry.channels)};
+      if (x_axis.dilation == 1) {
+        kernel_(whole);
+        continue;
+      }
+      for (int64_t x = 0; x < x_axis.dilation; ++x) kernel_(every_nth(whole, x_axis.dilation, x));
     }
     epilogue.finish(operands, scratch, first_pixel(lines.first), first_pixel(lines.end),
                     channels.first, channels.end);

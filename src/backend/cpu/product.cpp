@@ -16,12 +16,12 @@ constexpr int64_t line_bytes = 64;
 
 }  // namespace
 
-/// One panel, over the depth from `k`.
+/// Some panels, over the depth from `k`.
 struct TiledProduct::Block {
   std::byte* const* operands;
   std::byte* scratch;
   const Product::Batch& batch;
-  int64_t panel;
+  Span panels;
   int64_t k;
   int64_t depth;
 };
@@ -32,7 +32,8 @@ TiledProduct::TiledProduct(Product product, Epilogue epilogue)
       width_(itemsize(product_.dtype)),
       kernels_(&kernels::product_kernels(product_.dtype)),
       copy_(kernels::move_kernels(width_).copy),
-      panels_(product_.dtype, product_.columns) {
+      panels_(product_.dtype, product_.columns),
+      panel_columns_(product_.groups > 1 ? product_.columns : panels_.width) {
   const int64_t depth = product_.depth;
   if (product_.groups > 1) panels_.count = product_.groups;
   depth_step_ = depth == 0 ? 1 : ceil_div(depth, ceil_div(depth, cached_depth));
@@ -72,41 +73,52 @@ void TiledProduct::run(std::byte* const* operands, std::byte* scratch, const Pro
   if (row_tiles == 0) return;
   rows = hull;
 
-  const bool is_grouped = product_.groups > 1;
-  const int64_t together = is_grouped ? panels.size() : 1;
-  const int64_t panel_columns = is_grouped ? product_.columns : panels_.width;
+  const bool across = goes_across(panels);
+  const int64_t together = across ? panels.size() : 1;
   for (int64_t panel = panels.first; panel < panels.end; panel += together) {
     int64_t k = 0;
     do {
-      const Block block{operands, scratch, batch,
-                        panel,    k,       std::min(depth_step_, product_.depth - k)};
+      const Block block{operands, scratch,
+                        batch,    {panel, panel + together},
+                        k,        std::min(depth_step_, product_.depth - k)};
       ProductTile tile;
-      tile.columns = is_grouped ? product_.columns
-                                : std::min(panels_.width, product_.columns - panel * panels_.width);
+      tile.columns = columns_of(panel);
       fetch_panel(block, tile, row_tiles);
-      if (is_grouped) {
-        run_groups(block, tile, rows, together);
-      } else {
-        for_each_run([&](Span run) { run_tiles(block, tile, run); });
-      }
+      for_each_run(
+          [&](Span run) { across ? run_across(block, tile, run) : run_down(block, tile, run); });
     } while ((k += depth_step_) < product_.depth);
   }
   for_each_run([&](Span run) {
     epilogue_.finish(
         operands, scratch, batch.rows + run.first, batch.rows + run.end,
-        batch.channels + panels.first * panel_columns,
-        batch.channels + std::min(panels.end * panel_columns, product_.groups * product_.columns));
+        batch.channels + panels.first * panel_columns_,
+        batch.channels + std::min(panels.end * panel_columns_, product_.groups * product_.columns));
   });
+}
+
+/// Going across, a window's pointers are found once, and a low tile can take several panels at a
+/// time. But each row of tiles reads all the panels again.
+bool TiledProduct::goes_across(Span panels) const {
+  constexpr int64_t cached_bytes = 1 << 17;
+  if (product_.b_strides) return false;
+  if (product_.groups > 1 || product_.rows <= kernels::most_rows_across) return true;
+  return window_ && panels.size() > 1 &&
+         panels.size() * depth_step_ * panels_.width * width_ <= cached_bytes;
+}
+
+int64_t TiledProduct::columns_of(int64_t panel) const {
+  return std::min(panel_columns_, product_.groups * product_.columns - panel * panel_columns_);
 }
 
 /// Sets the tile's B, and what it should prefetch.
 void TiledProduct::fetch_panel(const Block& block, ProductTile& tile, int64_t row_tiles) const {
-  const auto& [operands, scratch, batch, panel, k, depth] = block;
+  const auto& [operands, scratch, batch, panels, k, depth] = block;
+  const int64_t panel = panels.first;
   std::byte* const b = operands[1] + batch.b * width_;
   if (!product_.b_strides) {
     tile.b = {b + (panel * product_.depth + k) * panels_.width * width_, panels_.width};
     // The next block follows in memory, and the tiles share the fetching of it.
-    tile.prefetch = tile.b.data + depth * panels_.width * width_;
+    tile.prefetch = tile.b.data + panels.size() * depth * panels_.width * width_;
     tile.prefetch_step = std::min(ceil_div(panels_.width * width_, row_tiles), line_bytes);
     return;
   }
@@ -125,58 +137,69 @@ void TiledProduct::fetch_panel(const Block& block, ProductTile& tile, int64_t ro
   tile.b = {scratch, panels_.width};
 }
 
-void TiledProduct::run_tiles(const Block& block, ProductTile& tile, Span rows) const {
-  const auto& [operands, scratch, batch, panel, k, depth] = block;
-  const int64_t column = panel * panels_.width;
-  const int64_t vectors = ceil_div(tile.columns, kernels_->lanes);
-  const std::byte* const a = operands[0] + batch.a * width_;
+/// Sets the tile's A. For a window, it may lower the count of repeats down the rows.
+void TiledProduct::point(const Block& block, ProductTile& tile, int64_t row, int64_t height) const {
+  const auto& [operands, scratch, batch, panels, k, depth] = block;
+  const int64_t group_offset = product_.groups > 1 ? panels.first * tap_depth_ : 0;
+  const std::byte* const a = operands[0] + (batch.a + group_offset) * width_;
   const auto** const pointers = reinterpret_cast<const std::byte**>(scratch + packed_bytes_);
-  const RowTiles tiles(rows.size());
+  if (window_) return window_->point(tile, pointers, a, row, height, k / tap_depth_);
+  for (int64_t r = 0; r < height; ++r)
+    pointers[r] = a + ((row + r) * product_.a_stride + k) * width_;
+  tile.a = pointers;
+  tile.segments = 1;
+  tile.length = depth;
+  tile.a_step = height * product_.a_stride;
+}
 
+/// Runs the tile, with its repeats, from this corner.
+void TiledProduct::multiply(const Block& block, ProductTile& tile, int64_t row, int64_t height,
+                            int64_t panel) const {
+  const auto& [operands, scratch, batch, panels, k, depth] = block;
+  const int64_t column = panel * panel_columns_;
+  tile.ends = epilogue_
+                  .ends(operands, batch.result + row * product_.result_stride + column,
+                        batch.channels + column, product_.result_stride)
+                  .for_part(k == 0, k + depth >= product_.depth);
+  kernels_->kernels[height - 1][kernels_->vectors(tile.columns) - 1](tile);
+  tile.prefetch += tile.prefetch_step * depth * tile.repeats;
+}
+
+void TiledProduct::run_down(const Block& block, ProductTile& tile, Span rows) const {
+  const RowTiles tiles(rows.size());
   for (int64_t index = 0; index < tiles.count; index += tile.repeats) {
     const int64_t row = rows.first + tiles.first_row(index);
-    const int64_t height = tiles.rows(index);
     tile.repeats = tiles.alike(index);
-    if (window_) {
-      window_->point(tile, pointers, a, row, height, k / tap_depth_);
-    } else {
-      for (int64_t r = 0; r < height; ++r)
-        pointers[r] = a + ((row + r) * product_.a_stride + k) * width_;
-      tile.a = pointers;
-      tile.segments = 1;
-      tile.length = depth;
-      tile.a_step = height * product_.a_stride;
-    }
-    tile.ends = epilogue_
-                    .ends(operands, batch.result + row * product_.result_stride + column,
-                          batch.channels + column, product_.result_stride)
-                    .for_part(k == 0, k + depth >= product_.depth);
-    kernels_->kernels[height - 1][vectors - 1](tile);
-    tile.prefetch += tile.prefetch_step * depth * tile.repeats;
+    point(block, tile, row, tiles.rows(index));
+    multiply(block, tile, row, tiles.rows(index), block.panels.first);
   }
 }
 
-/// Finding a window's pointers takes longer than a narrow group's product, so the groups share
-/// them.
-void TiledProduct::run_groups(const Block& block, ProductTile& tile, Span rows,
-                              int64_t groups) const {
-  const auto& [operands, scratch, batch, first, k, depth] = block;
-  const int64_t column = first * product_.columns;
-  const int64_t vectors = ceil_div(tile.columns, kernels_->lanes);
+void TiledProduct::run_across(const Block& block, ProductTile& tile, Span rows) const {
+  const auto [first, end] = block.panels;
+  const int64_t whole = end - first - (columns_of(end - 1) < panel_columns_ ? 1 : 0);
+  const std::byte* const b = tile.b.data;
   const RowTiles tiles(rows.size());
   tile.repeats_across = true;
   tile.b_step = product_.depth * panels_.width;
-  tile.prefetch_step = 0;
-  for (int64_t index = 0; index < tiles.count; ++index) {
-    const int64_t row = rows.first + tiles.first_row(index);
-    window_->point(tile, reinterpret_cast<const std::byte**>(scratch),
-                   operands[0] + first * tap_depth_ * width_, row, tiles.rows(index), 0);
-    tile.repeats = groups;
-    tile.a_step = tap_depth_;
-    tile.ends = epilogue_.ends(operands, row * product_.result_stride + column, column,
-                               product_.result_stride);
-    kernels_->kernels[tiles.rows(index) - 1][vectors - 1](tile);
+  for (int64_t index = 0; index < tiles.count;) {
+    tile.repeats = tiles.alike(index);
+    point(block, tile, rows.first + tiles.first_row(index), tiles.rows(index));
+    const int64_t down = std::exchange(tile.a_step, product_.groups > 1 ? tap_depth_ : 0);
+    tile.a_offset = 0;
+    for (const int64_t last = index + tile.repeats; index < last; ++index, tile.a_offset += down) {
+      const auto run_panels = [&](int64_t panel, int64_t count) {
+        if (count == 0) return;
+        tile.repeats = count;
+        tile.columns = columns_of(panel);
+        tile.b.data = b + (panel - first) * tile.b_step * width_;
+        multiply(block, tile, rows.first + tiles.first_row(index), tiles.rows(index), panel);
+      };
+      run_panels(first, whole);
+      run_panels(first + whole, end - first - whole);
+    }
   }
+  tile.b.data = b;
 }
 
 Panels::Panels(DType dtype, int64_t columns) {

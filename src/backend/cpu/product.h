@@ -84,9 +84,14 @@ class TiledProduct {
  private:
   struct Block;
 
+  bool goes_across(Span panels) const;
+  int64_t columns_of(int64_t panel) const;
   void fetch_panel(const Block& block, kernels::ProductTile& tile, int64_t row_tiles) const;
-  void run_tiles(const Block& block, kernels::ProductTile& tile, Span rows) const;
-  void run_groups(const Block& block, kernels::ProductTile& tile, Span rows, int64_t groups) const;
+  void point(const Block& block, kernels::ProductTile& tile, int64_t row, int64_t height) const;
+  void multiply(const Block& block, kernels::ProductTile& tile, int64_t row, int64_t height,
+                int64_t panel) const;
+  void run_down(const Block& block, kernels::ProductTile& tile, Span rows) const;
+  void run_across(const Block& block, kernels::ProductTile& tile, Span rows) const;
 
   Product product_;
   Epilogue epilogue_;
@@ -94,6 +99,7 @@ class TiledProduct {
   const kernels::ProductKernels* kernels_;
   kernels::BlockKernel copy_;
   Panels panels_;
+  int64_t panel_columns_;  ///< of the result
   std::optional<WindowRows> window_;
   int64_t tap_depth_ = 0;
   int64_t depth_step_ = 1;

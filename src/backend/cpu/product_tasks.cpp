@@ -53,6 +53,8 @@ class ProductKernel final : public Kernel {
     row_blocks_ =
         std::min(panels_first_ ? ceil_div(per_batch, panels_.count) : per_batch, most_row_blocks);
     panels_per_task_ = std::max<int64_t>(panels_.count / ceil_div(per_batch, row_blocks_), 1);
+    if (product_.rows <= kernels::most_rows_across && !product_.b_strides)
+      panels_per_task_ = std::min(round_up(panels_per_task_, 4), panels_.count);
     panel_blocks_ = ceil_div(panels_.count, panels_per_task_);
     // A task's rows are read once for each panel, and its results once more by the epilogue.
     constexpr int64_t cached_bytes = 1 << 18;

@@ -333,9 +333,9 @@ class Translator {
     }
     if (space_.reduced_count == 1) return item(instruction.operands[0]);
     const bool fold_columns = space_.columns().reduced;
-    if (fold_columns && instruction.opcode == Opcode::add) {
-      if (const auto fused =
-              find_fusion(kernels::sum_fusions(instruction.dtype), instruction.operands[0], true))
+    if (instruction.opcode == Opcode::add) {
+      if (const auto fused = find_fusion(kernels::sum_fusions(instruction.dtype, fold_columns),
+                                         instruction.operands[0], true))
         return fold(Opcode::add, fused->kernel, fused->operands());
     }
     const bool has_kernel =
