@@ -79,23 +79,28 @@ std::optional<Affine> affine_form(const ir::Graph& graph, const ir::Node& reader
 
 bool is_finite(const Tensor& x) { return all(abs(x) < highest_value(float32)).item<bool>(); }
 
-/// The size of each channel's sum for inputs of size 1. A matrix product gets one for them all.
-Tensor channel_gains(const ir::Graph& graph, const ir::Node& node) {
+/// The size of each channel's sum for inputs of size 1, over its first `terms` terms. A matrix
+/// product gets one for them all.
+Tensor channel_gains(const ir::Graph& graph, const ir::Node& node, int64_t terms) {
   const Tensor weights(graph.values[node.inputs[1]].constant);
   if (!weights.defined() || weights.size() == 0) return asarray(1.0F);
-  if (!std::holds_alternative<ir::Conv>(node.op))
-    return max(linalg::vector_norm(weights, -2, false, 1));
-  return linalg::vector_norm(reshape(weights, {weights.shape(0), -1}), 1, false, 1);
+  const auto sum_along = [&](const Tensor& x, int64_t axis) {
+    return linalg::vector_norm(narrow(x, axis, 0, std::min<int64_t>(x.shape(axis), terms)), axis,
+                               false, 1);
+  };
+  return std::holds_alternative<ir::Conv>(node.op)
+             ? sum_along(reshape(weights, {weights.shape(0), -1}), 1)
+             : max(sum_along(weights, -2));
 }
 
 /// Whether the affine ops after the product involve a shift that dwarfs both the weights' gain and
 /// ordinary results, of size 1. Such a shift is there to cancel something, and what is left then
 /// depends on the order of rounding. Even a lone bias changes that, since the sum starts from it.
 bool may_cancel(const ir::Graph& graph, const ir::Uses& uses, const ir::Node& node, Tensor bias,
-                size_t trailing) {
+                size_t trailing, int64_t terms) {
   // A rounding of float32 at this ratio is 1.5e-5 of the result, and the promise is 1e-4.
   constexpr float most_ratio = 256;
-  Tensor gains = channel_gains(graph, node);
+  Tensor gains = channel_gains(graph, node, terms);
   for (ir::ValueId value = node.outputs[0]; uses.only_reader(value) != ir::Uses::none;) {
     const ir::Node& reader = graph.nodes[uses.only_reader(value)];
     const std::optional<Affine> form = affine_form(graph, reader, value, trailing);
@@ -134,7 +139,11 @@ std::optional<ir::Node> fold(ir::Graph& graph, const ir::Uses& uses, ir::Node no
   Tensor bias = sums.has_bias ? constant(2) : Tensor();
   // A product's weights are often shared, and a scale costs little in its epilogue.
   if (form->scale.defined() && (!is_conv || !constant(1).defined())) return {};
-  if (may_cancel(graph, uses, node, bias, trailing)) return {};
+  // Fewer terms can only raise a false alarm, and a few nearly always spare reading the rest.
+  constexpr int64_t few_terms = 16;
+  if (may_cancel(graph, uses, node, bias, trailing, few_terms) &&
+      may_cancel(graph, uses, node, bias, trailing, INT64_MAX))
+    return {};
   if (form->scale.defined()) {
     Shape along_outputs(shape.size(), 1);
     along_outputs[0] = -1;
