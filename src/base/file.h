@@ -17,6 +17,7 @@ class InputFile {
  public:
   explicit InputFile(const std::filesystem::path& path);
 
+  const std::filesystem::path& path() const { return path_; }
   int64_t size() const { return size_; }
   /// Reads exactly `count` bytes from `offset`. A file that ends sooner is an error.
   void read(int64_t offset, int64_t count, void* destination) const;

@@ -107,7 +107,7 @@ std::shared_ptr<const Plan> Executable::plan_for(const Stage& stage,
   }
   if (plans.size() == most_cached_plans) {
     plans.pop_back();
-    std::erase_if(shared_->packed,
+    std::erase_if(shared_->packed.copies,
                   [](const auto& entry) { return entry.second.storage.is_unique(); });
   }
   plans.push_front(std::move(fresh));

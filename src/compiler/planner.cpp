@@ -285,6 +285,7 @@ class Planner {
   }
 
   void link(Plan& plan) {
+    schedule_.settle_constants();
     const MemoryPlan memory = plan_memory(schedule_);
     plan.arena_bytes_ = memory.arena_bytes;
     std::vector<int> bases(schedule_.buffers.size(), 0);

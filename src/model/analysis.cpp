@@ -59,8 +59,9 @@ void add_missed_fusions(const ir::Graph& graph, std::vector<MissedFusion>& misse
 
 ModelSummary summarize_model(const std::filesystem::path& path) {
   return naming_file(path, [&] {
-    const Array bytes = read_file(path);
-    const std::shared_ptr<const onnx::Source> source = onnx::parse_source(bytes_of(bytes));
+    const onnx::ModelFile file(path);
+    const std::shared_ptr<const onnx::Source> source =
+        onnx::parse_source(file.outline(), file.file()->size());
     const onnx::GraphProto& graph = source->proto.graph;
     ModelSummary summary;
     summary.producer = source->proto.producer;

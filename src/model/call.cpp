@@ -20,8 +20,8 @@ NamedTensors Call::run() {
   if (Recording::current() != nullptr) {
     std::vector<Tensor> inputs;
     for (const Tensor* input : tensors()) inputs.push_back(*input);
-    for (const Tensor& result :
-         compiler::inline_graph(*model_.graph, inputs, bind_inputs(model_.inputs, tensors())))
+    for (const Tensor& result : compiler::inline_graph(model_.origin().graph, inputs,
+                                                       bind_inputs(model_.inputs, tensors())))
       add(detached(result));
     return named;
   }

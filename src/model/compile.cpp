@@ -65,7 +65,7 @@ Model compile(const TensorFunction& function, const std::vector<Spec>& specs,
   complete_names("output", state->outputs);
   ir::Graph graph = recording.finish(results.tensors());
   compiler::remove_dead_code(graph);
-  state->graph = std::make_shared<const ir::Graph>(std::move(graph));
+  state->set_graph(std::move(graph));
   return Model(std::move(state));
 }
 

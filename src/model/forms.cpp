@@ -99,7 +99,7 @@ Forms::Form Forms::find(const Arrangement& inputs, const std::string& key,
   };
   const Model model = compile(TensorFunction(record), inputs.tensors, options_);
   // The question and the model proper would each draw their own.
-  if (!question.empty() && draws(*model.state().graph))
+  if (!question.empty() && draws(model.state().origin().graph))
     fail(ErrorKind::unsupported, "{} must not depend on random numbers", question);
 
   const std::lock_guard lock(mutex_);

@@ -44,18 +44,20 @@ Model cut_model(const std::shared_ptr<const onnx::Source>& source, const onnx::E
   return import_model(source, edits, options);
 }
 
+/// `bytes` is the outline of `file`, if there is one.
 std::shared_ptr<const onnx::Source> read_source(std::string_view bytes,
-                                                const std::filesystem::path* file,
-                                                const Array* own_bytes) {
-  const std::shared_ptr<onnx::Source> source = onnx::parse_source(bytes);
-  onnx::load_tensors(source->proto, file, own_bytes);
+                                                const onnx::ModelFile* file) {
+  const std::shared_ptr<onnx::Source> source =
+      onnx::parse_source(bytes, file != nullptr ? file->file()->size() : std::ssize(bytes));
+  onnx::load_tensors(source->proto, file);
   return source;
 }
 
 const onnx::Import& import_of(const Model& model) {
-  if (!model.state().import)
+  const auto& import = model.state().origin().import;
+  if (!import)
     fail(ErrorKind::value, "only a model that was loaded from a file has named inner values");
-  return *model.state().import;
+  return *import;
 }
 
 }  // namespace
@@ -73,13 +75,13 @@ Model import_model(std::shared_ptr<const onnx::Source> source, onnx::Edits edits
   if (are_plain(import->inputs())) {
     const auto [model, question] = state->forms->first();
     if (question.empty() && gives_tensors) {
-      model.state().import = import;
+      model.state().set_import(import);
       return model;
     }
   }
   state->inputs = import->inputs();
   state->options = lasting(options);
-  state->import = import;
+  state->set_import(import);
   return Model(std::move(state));
 }
 
@@ -88,8 +90,8 @@ Model load_model(const std::filesystem::path& path, const ModelOptions& options)
   const ThreadLimit limit(options.threads);
   return naming_file(path, [&] {
     const auto source = [&] {
-      const Array bytes = read_file(path);
-      return read_source(bytes_of(bytes), &path, &bytes);
+      const onnx::ModelFile file(path);
+      return read_source(file.outline(), &file);
     }();
     return cut_model(source, {}, options);
   });
@@ -99,8 +101,8 @@ Model load_model(std::span<const std::byte> bytes, const ModelOptions& options) 
   require_usable(options);
   const ThreadLimit limit(options.threads);
   return cut_model(
-      read_source({reinterpret_cast<const char*>(bytes.data()), bytes.size()}, nullptr, nullptr),
-      {}, options);
+      read_source({reinterpret_cast<const char*>(bytes.data()), bytes.size()}, nullptr), {},
+      options);
 }
 
 std::vector<std::string> Model::values() const {
@@ -134,11 +136,11 @@ Model Model::fix(const NamedSizes& sizes, const NamedTensors& values) const {
     constants.add(name, Tensor(frozen(on_cpu(dense_copy(value.elements("fix"))))));
   }
   const ModelOptions options = lasting(state_->options);
-  if (state_->import) {
-    onnx::Edits edits = state_->import->edits();
+  if (const auto& import = state_->origin().import) {
+    onnx::Edits edits = import->edits();
     for (const auto& [symbol, size] : bound) edits.sizes.emplace_back(to_string(symbol), size);
     for (const auto& [name, constant] : constants) edits.values.add(name, constant);
-    return import_model(state_->import->source(), edits, options);
+    return import_model(import->source(), edits, options);
   }
   std::vector<Spec> rest;
   for (const Spec& input : inputs()) {

@@ -92,7 +92,7 @@ void Model::save(const std::filesystem::path& path) const {
          "save: the model's graph depends on {}. Fix what decides that first",
          state_->forms->depends_on());
   }
-  onnx::write_model(*state_->graph, inputs(), outputs(), path);
+  onnx::write_model(state_->origin().graph, inputs(), outputs(), path);
 }
 
 }  // namespace plait

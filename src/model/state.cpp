@@ -16,17 +16,24 @@ void require_usable(const ModelOptions& options) {
   }
 }
 
+const Origin& Model::State::origin() {
+  const ThreadLimit limit(options.threads);
+  const std::lock_guard lock(shared_.mutex);
+  if (executable_ && !is_origin_read_) make_plain(origin_, shared_.packed.own);
+  is_origin_read_ = true;
+  return origin_;
+}
+
 const compiler::Executable& Model::State::executable() {
   if (compiled_.load(std::memory_order_acquire)) return *executable_;
   const std::lock_guard lock(shared_.mutex);
   if (!executable_) {
     shared_.chooses_layouts = options.optimize;
     shared_.target = {options.device, options.precision == Precision::bfloat16};
-    executable_ = std::make_unique<compiler::Executable>(
-        options.optimize
-            ? std::make_shared<const ir::Graph>(compiler::optimize(*graph, options.device))
-            : graph,
-        shared_);
+    executable_ = executable_for(
+        options.optimize ? compiler::optimize(origin_.graph, options.device) : origin_.graph);
+    if (options.device.is_cpu() && !is_origin_read_)
+      adopt_weights(origin_, executable_->graph(), shared_.packed.own);
     compiled_.store(true, std::memory_order_release);
   }
   return *executable_;

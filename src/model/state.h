@@ -7,13 +7,11 @@
 #include <mutex>
 
 #include "compiler/executable.h"
+#include "model/origin.h"
 
 namespace plait {
 
 class Forms;
-namespace onnx {
-class Import;
-}
 
 /// One run's memory. A Model lends them out, so any number of threads can run it at once.
 struct RunMemory {
@@ -33,16 +31,20 @@ inline ModelOptions lasting(ModelOptions options) {
 void require_usable(const ModelOptions& options);
 
 struct Model::State {
-  /// As recorded, with no rewrites: the form that is inlined and saved. Null if there are `forms`.
-  std::shared_ptr<const ir::Graph> graph;
   std::vector<Spec> inputs;
   std::vector<Spec> outputs;
   ModelOptions options;
-  /// Null unless it was loaded.
-  std::shared_ptr<const onnx::Import> import;
   std::shared_ptr<Forms> forms;
 
-  /// Made on first use.
+  /// These come before any other use.
+  void set_graph(ir::Graph graph) { origin_.graph = std::move(graph); }
+  void set_import(std::shared_ptr<const onnx::Import> import) {
+    origin_.import = std::move(import);
+  }
+  /// From the first call on, the model keeps plain weights beside the packed ones.
+  const Origin& origin();
+
+  /// Made on first use. Only a plan may read the elements of its graph's constants.
   const compiler::Executable& executable();
 
   /// For a variant of that one's graph. The two share their packed weights.
@@ -52,6 +54,8 @@ struct Model::State {
   void give_back(std::unique_ptr<RunMemory> memory);
 
  private:
+  Origin origin_;
+  bool is_origin_read_ = false;
   std::atomic<bool> compiled_ = false;
   compiler::Executable::Shared shared_;
   std::unique_ptr<compiler::Executable> executable_;

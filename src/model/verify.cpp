@@ -30,22 +30,23 @@ double error_between(const Tensor* got, const Tensor& expected) {
 class Verifier {
  public:
   Verifier(const Model& model, const NamedTensors& feed, double tolerance)
-      : model_(model.state()), feed_(feed), tolerance_(tolerance) {
-    if (model_.import) nodes_ = model_.import->part().nodes;
+      : model_(model.state()), origin_(model.state().origin()), feed_(feed), tolerance_(tolerance) {
+    if (origin_.import) nodes_ = origin_.import->part().nodes;
   }
 
   /// For no names, the model's own outputs.
   NamedTensors values(const std::vector<std::string>& names, bool optimize) const {
     ModelOptions options = lasting(model_.options);
     options.optimize = optimize;
-    if (model_.import) {
-      onnx::Edits edits = model_.import->edits();
+    if (origin_.import) {
+      onnx::Edits edits = origin_.import->edits();
       if (!names.empty()) edits.outputs = names;
-      return run(import_model(model_.import->source(), edits, options));
+      return run(import_model(origin_.import->source(), edits, options));
     }
     auto other = std::make_shared<Model::State>();
-    std::tie(other->graph, other->inputs, other->outputs, other->options) =
-        std::tie(model_.graph, model_.inputs, model_.outputs, options);
+    other->set_graph(origin_.graph);
+    std::tie(other->inputs, other->outputs, other->options) =
+        std::tie(model_.inputs, model_.outputs, options);
     return run(Model(other));
   }
 
@@ -101,7 +102,7 @@ class Verifier {
 
   /// What the nodes up to this one make, and later ones or the caller read.
   std::vector<std::string> live_after(size_t position) const {
-    const std::vector<std::string>& outputs = model_.import->edits().outputs;
+    const std::vector<std::string>& outputs = origin_.import->edits().outputs;
     std::set<std::string_view> read(outputs.begin(), outputs.end());
     for (const onnx::NodeProto* node : std::span(nodes_).subspan(position + 1))
       onnx::for_each_read(*node, [&](std::string_view name) { read.insert(name); });
@@ -113,6 +114,7 @@ class Verifier {
   }
 
   const Model::State& model_;
+  const Origin& origin_;
   const NamedTensors& feed_;
   double tolerance_;
   std::vector<const onnx::NodeProto*> nodes_;

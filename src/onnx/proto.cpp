@@ -271,7 +271,7 @@ std::string full_op_name(std::string_view domain, std::string_view op_type,
   return overload.empty() ? name : name.append(":").append(overload);
 }
 
-ModelProto parse_model(std::string_view bytes) {
+ModelProto parse_model(std::string_view bytes, std::int64_t file_size) {
   if (bytes.empty()) fail(ErrorKind::value, "not an ONNX model: it is empty");
   if (bytes.starts_with("version https://git-lfs")) {
     fail(ErrorKind::value, "not an ONNX model, but a Git LFS pointer to one: run `git lfs pull`");
@@ -305,7 +305,7 @@ ModelProto parse_model(std::string_view bytes) {
   if (has_graph && has_opsets && !ends_early) return model;
   if (!starts_as_model) fail(ErrorKind::value, "not an ONNX model");
   fail(ErrorKind::value, "the ONNX model is cut short or damaged: it ends after {} bytes, {}",
-       bytes.size(),
+       file_size,
        ends_early  ? "inside a field"
        : has_graph ? "with no opset"
                    : "with no graph");

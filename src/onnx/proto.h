@@ -17,7 +17,7 @@ struct TensorProto {
   std::string name;
   int data_type = 0;
   Ints dims;
-  /// It points into the file's bytes, as `string_data` does.
+  /// It points into the parsed bytes, as `string_data` does.
   std::optional<std::string_view> raw_data;
   std::vector<std::string_view> string_data;
   /// The typed fields, in their little-endian bytes. Integers of any type take eight each.
@@ -114,7 +114,8 @@ struct ModelProto {
 std::string full_op_name(std::string_view domain, std::string_view op_type,
                          std::string_view overload = {});
 
-/// Bytes that are cut short, or are no ONNX model, are an error that says which.
-ModelProto parse_model(std::string_view bytes);
+/// Bytes that are cut short, or are no ONNX model, are an error that says which. It gives
+/// `file_size`, since the bytes may be only the outline of a file.
+ModelProto parse_model(std::string_view bytes, std::int64_t file_size);
 
 }  // namespace plait::onnx

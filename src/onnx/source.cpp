@@ -139,9 +139,9 @@ std::optional<Spec> declared_spec(const GraphProto& graph, const std::string& na
   return {};
 }
 
-std::shared_ptr<Source> parse_source(std::string_view bytes) {
+std::shared_ptr<Source> parse_source(std::string_view bytes, int64_t file_size) {
   auto source = std::make_shared<Source>();
-  source->proto = parse_model(bytes);
+  source->proto = parse_model(bytes, file_size);
   const std::lock_guard lock(op_registry().mutex);
   source->custom_ops = op_registry().ops;
   return source;

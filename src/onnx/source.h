@@ -45,6 +45,6 @@ Spec spec_of(const ValueInfoProto& value);
 std::optional<Spec> declared_spec(const GraphProto& graph, const std::string& name);
 
 /// The model with the ops that are registered now. Its tensors still point into `bytes`.
-std::shared_ptr<Source> parse_source(std::string_view bytes);
+std::shared_ptr<Source> parse_source(std::string_view bytes, std::int64_t file_size);
 
 }  // namespace plait::onnx

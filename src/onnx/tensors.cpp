@@ -8,7 +8,7 @@
 
 #include "base/file.h"
 #include "base/storage_types.h"
-#include "base/thread_pool.h"
+#include "onnx/bulk_reader.h"
 
 namespace plait::onnx {
 namespace {
@@ -63,39 +63,10 @@ int64_t to_count(std::string_view key, std::string_view text) {
   return count;
 }
 
-Array read_external(const TensorProto& proto, const Layout& type, const fs::path* model_file) {
-  const int64_t bytes = byte_count(type.dtype, type.shape);
-  fs::path location;
-  int64_t offset = 0;
-  for (const auto& [key, value] : proto.external_data) {
-    if (key == "location") location = value;
-    if (key == "offset") offset = to_count(key, value);
-    if (key == "length") require_bytes(bytes, to_count(key, value), type);
-  }
-  const std::string name = location.string();
-  if (model_file == nullptr) {
-    fail(ErrorKind::value,
-         "its data is in the file {}, so load the model by its path, not from bytes", quote(name));
-  }
-  if (name.empty() || name.contains('\0') || location.has_root_path() ||
-      std::find(location.begin(), location.end(), "..") != location.end()) {
-    fail(ErrorKind::value, "its data is said to be in {}, which is not inside the model's folder",
-         quote(name));
-  }
-  const InputFile file(model_file->parent_path() / location);
-  if (bytes > file.size() - offset) {
-    fail(ErrorKind::value, "{} is cut short: it has {} bytes, but {} are needed from byte {}",
-         quote(name), file.size(), bytes, offset);
-  }
-  Array array = allocate(type.dtype, type.shape);
-  file.read(offset, bytes, array.data);
-  return array;
-}
-
-Array read_internal(const TensorProto& proto, const Layout& type) {
-  const std::string_view data = proto.raw_data.value_or(proto.typed_data);
+Array read_typed(const TensorProto& proto, const Layout& type) {
+  const std::string& data = proto.typed_data;
   const int64_t width = itemsize(type.dtype);
-  const int64_t stored_width = !proto.raw_data && proto.typed_as_integers ? 8 : width;
+  const int64_t stored_width = proto.typed_as_integers ? 8 : width;
   const int64_t bytes = byte_count(type.dtype, type.shape);
   require_bytes(Size(bytes / width) * stored_width, std::ssize(data), type);
   Array array = allocate(type.dtype, type.shape);
@@ -110,73 +81,120 @@ Array read_internal(const TensorProto& proto, const Layout& type) {
   return array;
 }
 
-/// Raw data of this size follows a length of three bytes or more, over which it can slide.
-constexpr size_t fewest_bytes_kept = size_t{1} << 14;
-
-bool can_stay(const TensorProto& proto) {
-  const auto is = [&](DType dtype) { return proto.data_type == code_of(dtype); };
-  return proto.raw_data && proto.raw_data->size() >= fewest_bytes_kept && !proto.is_external &&
-         (is(float32) || is(float16) || is(bfloat16) || is(int8) || is(uint8));
-}
-
-/// The raw data where it lies in the file's bytes, moved back to a multiple of four.
-Array kept_in_place(const TensorProto& proto, const Layout& type, const Array& file) {
-  const std::string_view data = *proto.raw_data;
-  require_bytes(byte_count(type.dtype, type.shape), std::ssize(data), type);
-  const int64_t offset = reinterpret_cast<const std::byte*>(data.data()) - file.data;
-  Array array;
-  static_cast<Layout&>(array) = dense_layout(type.dtype, type.shape);
-  array.data = file.data + offset / 4 * 4;
-  if (offset % 4 != 0) std::memmove(array.data, data.data(), data.size());
-  array.storage = foreign_storage([keep_alive = file.storage] {});
-  array.storage->start = array.data;
-  array.storage->bytes = std::ssize(data);
-  return array;
-}
-
-Tensor read_dense(const TensorProto& proto, const fs::path* model_file, const Array* kept) {
-  const Layout type{dtype_from_code(proto.data_type), proto.dims, {}};
+Layout declared_type(const TensorProto& proto) {
+  Layout type{dtype_from_code(proto.data_type), proto.dims, {}};
   detail::require_valid("its shape", type.shape);
-  if (kept != nullptr && can_stay(proto)) return Tensor(kept_in_place(proto, type, *kept));
-  if (type.dtype == string)
-    return reshape(
-        asarray(std::vector<std::string>(proto.string_data.begin(), proto.string_data.end())),
-        type.shape);
-  // Six bits are packed only in raw data.
-  const bool is_packed =
-      is_sub_byte(type.dtype) && (stored_bits(type.dtype) != 6 || !proto.typed_as_integers);
-  const Layout stored =
-      is_packed ? Layout{uint8, {(element_count(type.shape) * stored_bits(type.dtype) + 7) / 8}, {}}
-                : type;
-  const Array array =
-      proto.is_external ? read_external(proto, stored, model_file) : read_internal(proto, stored);
-  if (type.dtype == bool_) {
-    for (std::byte& value : std::span(array.data, element_count(type.shape)))
-      value = std::min(value, std::byte{1});
-  }
-  return Tensor(is_packed ? unpacked_bits(array, type) : array);
+  return type;
 }
 
-void load_tensor(TensorProto& proto, const fs::path* model_file, const Array* kept) {
-  try {
-    Tensor value = read_dense(proto, model_file, kept);
-    if (proto.indices) {
-      const Tensor places = read_dense(*proto.indices, model_file, nullptr);
-      const Tensor dense = zeros(proto.dense_dims, value.dtype());
-      const std::vector<Tensor> lists =
-          places.ndim() == 2 ? unstack(places, 1) : std::vector{places};
-      assign(places.ndim() == 2 ? dense : flatten(dense),
-             std::vector<Index>(lists.begin(), lists.end()), value);
-      value = dense;
+bool has_raw_bytes(const TensorProto& proto) { return proto.is_external || proto.raw_data; }
+
+class TensorLoader {
+ public:
+  explicit TensorLoader(const ModelFile* model_file) : model_file_(model_file) {}
+
+  /// The value may come as late as `finish`.
+  void load(TensorProto& proto) {
+    const Layout type = declared_type(proto);
+    const bool needs_work =
+        proto.indices || type.dtype == string || type.dtype == bool_ || is_sub_byte(type.dtype);
+    if (!needs_work && has_raw_bytes(proto) &&
+        byte_count(type.dtype, type.shape) >= fewest_bulk_bytes) {
+      bulk_.add(type, find_bytes(proto, type), proto.value);
+    } else {
+      proto.value =
+          Tensor(frozen((proto.indices ? read_sparse(proto) : read_dense(proto)).array()));
     }
     TensorProto loaded;  // without the views of the file
-    loaded.name = proto.name;
-    loaded.value = Tensor(frozen(value.array()));
+    loaded.name = std::move(proto.name);
+    loaded.value = std::move(proto.value);
     proto = std::move(loaded);
-  } catch (const Error& error) {
-    fail(error.kind(), "tensor {}: {}", quote(proto.name), error.what());
   }
-}
+
+  void finish() { bulk_.finish(); }
+
+ private:
+  StoredBytes find_bytes(const TensorProto& proto, const Layout& type) {
+    if (proto.is_external) return find_external(proto, type);
+    const std::string_view data = *proto.raw_data;
+    const auto range = model_file_ != nullptr ? model_file_->left_out(data) : std::nullopt;
+    require_bytes(byte_count(type.dtype, type.shape), range ? range->size : std::ssize(data), type);
+    return range ? StoredBytes{model_file_->file(), range->offset}
+                 : StoredBytes{.memory = data.data()};
+  }
+
+  StoredBytes find_external(const TensorProto& proto, const Layout& type) {
+    const int64_t bytes = byte_count(type.dtype, type.shape);
+    fs::path location;
+    int64_t offset = 0;
+    for (const auto& [key, value] : proto.external_data) {
+      if (key == "location") location = value;
+      if (key == "offset") offset = to_count(key, value);
+      if (key == "length") require_bytes(bytes, to_count(key, value), type);
+    }
+    const std::string name = location.string();
+    if (model_file_ == nullptr) {
+      fail(ErrorKind::value,
+           "its data is in the file {}, so load the model by its path, not from bytes",
+           quote(name));
+    }
+    if (name.empty() || name.contains('\0') || location.has_root_path() ||
+        std::find(location.begin(), location.end(), "..") != location.end()) {
+      fail(ErrorKind::value, "its data is said to be in {}, which is not inside the model's folder",
+           quote(name));
+    }
+    const fs::path path = model_file_->file()->path().parent_path() / location;
+    if (!external_ || external_->path() != path)
+      external_ = std::make_shared<const InputFile>(path);
+    if (bytes > external_->size() - offset) {
+      fail(ErrorKind::value, "{} is cut short: it has {} bytes, but {} are needed from byte {}",
+           quote(name), external_->size(), bytes, offset);
+    }
+    return {external_, offset};
+  }
+
+  Array read_raw(const TensorProto& proto, const Layout& type) {
+    const StoredBytes bytes = find_bytes(proto, type);
+    Array array = allocate(type.dtype, type.shape);
+    bytes.read(0, byte_count(type.dtype, type.shape), array.data);
+    return array;
+  }
+
+  Tensor read_dense(const TensorProto& proto) {
+    const Layout type = declared_type(proto);
+    if (type.dtype == string)
+      return reshape(
+          asarray(std::vector<std::string>(proto.string_data.begin(), proto.string_data.end())),
+          type.shape);
+    // Six bits are packed only in raw data.
+    const bool is_packed =
+        is_sub_byte(type.dtype) && (stored_bits(type.dtype) != 6 || !proto.typed_as_integers);
+    const Layout stored =
+        is_packed
+            ? Layout{uint8, {(element_count(type.shape) * stored_bits(type.dtype) + 7) / 8}, {}}
+            : type;
+    const Array array = has_raw_bytes(proto) ? read_raw(proto, stored) : read_typed(proto, stored);
+    if (type.dtype == bool_) {
+      for (std::byte& value : std::span(array.data, element_count(type.shape)))
+        value = std::min(value, std::byte{1});
+    }
+    return Tensor(is_packed ? unpacked_bits(array, type) : array);
+  }
+
+  Tensor read_sparse(const TensorProto& proto) {
+    const Tensor values = read_dense(proto);
+    const Tensor places = read_dense(*proto.indices);
+    Tensor dense = zeros(proto.dense_dims, values.dtype());
+    const std::vector<Tensor> lists = places.ndim() == 2 ? unstack(places, 1) : std::vector{places};
+    assign(places.ndim() == 2 ? dense : flatten(dense),
+           std::vector<Index>(lists.begin(), lists.end()), values);
+    return dense;
+  }
+
+  const ModelFile* model_file_;
+  std::shared_ptr<const InputFile> external_;  ///< the latest
+  BulkReader bulk_;
+};
 
 using TensorList = std::vector<TensorProto*>;
 
@@ -216,36 +234,22 @@ Array raw_data_of(const Tensor& x) {
   return packed;
 }
 
-void load_tensors(ModelProto& model, const fs::path* model_file, const Array* own_bytes) {
+void load_tensors(ModelProto& model, const ModelFile* file) {
   TensorList list;
   list_tensors(model.graph, list);
   for (auto& [name, function] : model.functions) {
     list_tensors(function.body, list);
     list_tensors(function.defaults, list);
   }
-  // Any tensor that stays keeps the whole file in memory, so they must be most of it.
-  int64_t staying = 0;
-  for (const TensorProto* proto : list)
-    staying += can_stay(*proto) ? std::ssize(*proto->raw_data) : 0;
-  if (own_bytes != nullptr && staying < own_bytes->shape[0] / 4 * 3) own_bytes = nullptr;
-
-  const auto large = std::ranges::stable_partition(list, [](const TensorProto* proto) {
-    return proto->indices || !(proto->is_external || can_stay(*proto));
-  });
-  for (TensorProto* proto : std::span(list.begin(), large.begin()))
-    load_tensor(*proto, model_file, nullptr);
-  // The error is the first tensor's, whichever thread meets one first.
-  std::vector<std::exception_ptr> errors(large.size());
-  parallel_for(std::ssize(large), [&](int64_t index) {
+  TensorLoader loader(file);
+  for (TensorProto* proto : list) {
     try {
-      load_tensor(*large[index], model_file, own_bytes);
-    } catch (const Error&) {
-      errors[index] = std::current_exception();
+      loader.load(*proto);
+    } catch (const Error& error) {
+      fail(error.kind(), "tensor {}: {}", quote(proto->name), error.what());
     }
-  });
-  for (const std::exception_ptr& error : errors) {
-    if (error) std::rethrow_exception(error);
   }
+  loader.finish();
 }
 
 }  // namespace plait::onnx

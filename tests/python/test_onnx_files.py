@@ -7,7 +7,7 @@ import re
 import numpy as np
 import onnx
 import pytest
-from onnx import TensorProto, helper
+from onnx import TensorProto, helper, numpy_helper
 from onnx.helper import make_node as node
 from onnx_models import assert_close, check, graph, load, model, normal, refused, value
 
@@ -111,6 +111,64 @@ def test_a_model_does_not_depend_on_its_files(tmp_path, external):
         file.write_bytes(bytes(file.stat().st_size))
         file.unlink()
     assert_close(loaded(X), Y)
+
+
+# Large tensors, which are read apart from the rest of the file
+
+
+def with_large_tensors(count):
+    """In initialisers, in an attribute and in a branch, and each of another size."""
+    tables = [normal(4097 + 3 * i) for i in range(count)] + [normal(700_001)]
+    tables += [normal(5000) > 0, np.arange(5000), normal(9001).astype(np.float16)]
+    inner = graph([node("Identity", ["inner"], ["out"])], outputs=["out"], inner=normal(6000))
+    nodes = [
+        node("Constant", [], ["y0"], value=numpy_helper.from_array(normal(5001))),
+        node("If", ["flag"], ["y1"], then_branch=inner, else_branch=inner),
+        *(node("Identity", [f"w{i}"], [f"y{i + 2}"]) for i in range(len(tables))),
+    ]
+    constants = {f"w{i}": table for i, table in enumerate(tables)}
+    proto = model(nodes, [value("flag", [], bool)], [n.output[0] for n in nodes], **constants)
+    return proto, [normal(5001), normal(6000), *tables]
+
+
+@pytest.mark.parametrize("storage", ["bytes", "inside", "one file", "a file each"])
+def test_large_tensors(tmp_path, storage):
+    (proto, expected), path = with_large_tensors(70), tmp_path / "large.onnx"
+    onnx.save(
+        proto,
+        path,
+        save_as_external_data="file" in storage,
+        all_tensors_to_one_file=storage == "one file",
+    )
+    loaded = plait.load_model(path.read_bytes() if storage == "bytes" else path)
+    for file in tmp_path.iterdir():
+        file.write_bytes(b"")
+    assert_close(list(loaded(np.array(True))), expected)
+
+
+def outcome(source):
+    try:
+        return np.asarray(plait.load_model(source)(np.ones((1, 64), np.float32))).tobytes()
+    except plait.Error as error:
+        return str(error).removeprefix(f'"{source}": ')
+
+
+def test_a_damaged_file_of_large_tensors_is_read_as_its_bytes_are(tmp_path):
+    weights = {"w": normal(64, 65), "v": normal(65, 66)}
+    nodes = [node("MatMul", ["x", "w"], ["h"]), node("MatMul", ["h", "v"], ["y"])]
+    whole = model(nodes, [value("x", [1, 64])], **weights).SerializeToString()
+    headers = set(range(len(whole)))
+    for weight in weights.values():
+        first = whole.index(weight.tobytes())
+        headers -= set(range(first + 1, first + weight.nbytes))
+    path = tmp_path / "damaged.onnx"
+    for at in headers:
+        changed = (
+            whole[:at] + bytes([byte]) + whole[at + 1 :] for byte in (0, 0xFF, whole[at] ^ 1)
+        )
+        for contents in (whole[:at], *changed):
+            path.write_bytes(contents)
+            assert outcome(path) == outcome(contents)
 
 
 # External data

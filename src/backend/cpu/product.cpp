@@ -213,21 +213,24 @@ Region pack_panels(Schedule& schedule, const Region& b, size_t leading_axes) {
   const size_t last = b.rank() - 1;
   const int64_t columns = b.shape[last];
   const Panels panels(b.dtype, columns);
+  const auto panels_of = [&](const Region& from, int64_t first, int64_t count, int64_t width) {
+    Region view = from.view(ir::Narrow{last, {first * panels.width, width}});
+    view.shape.insert(leading_axes, count);
+    view.strides.insert(leading_axes, panels.width * from.strides[last]);
+    return view;
+  };
+  const int64_t full = columns / panels.width;
+  if (full == panels.count) return schedule.reorder(panels_of(b, 0, full, panels.width));
   Shape shape = b.shape;
   shape.back() = panels.width;
   shape.insert(leading_axes, panels.count);
   return schedule.pack(b, shape, [&](Schedule& into, const Region& from, const Region& to) {
     const auto copy_panels = [&](int64_t first, int64_t count, int64_t width) {
-      Region source = from.view(ir::Narrow{last, {first * panels.width, width}});
-      source.shape.insert(leading_axes, count);
-      source.strides.insert(leading_axes, panels.width * from.strides[last]);
       schedule_copy(
-          into, source,
+          into, panels_of(from, first, count, width),
           to.view(ir::Narrow{leading_axes, {first, count}}).view(ir::Narrow{last + 1, {0, width}}));
     };
-    const int64_t full = columns / panels.width;
     copy_panels(0, full, panels.width);
-    if (full == panels.count) return;
     // Stale bits in the spare lanes would be harmless, but might be denormals, which are slow.
     const int64_t rest = columns - full * panels.width;
     copy_panels(full, 1, rest);

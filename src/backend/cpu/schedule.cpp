@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "backend/cpu/lower.h"
 #include "base/memory.h"
 #include "base/thread_pool.h"
 
@@ -70,33 +71,57 @@ Region Schedule::pack(const Region& source, const Shape& shape, const Packer& pa
     packer(*this, source, result);
     return result;
   }
-  std::byte* const data = buffers[source.buffer].data + source.offset;
-  std::vector<int64_t> key = {reinterpret_cast<std::intptr_t>(data),
-                              static_cast<int64_t>(source.rank())};
+  std::vector<int64_t> key = key_of(source, shape);
+  auto found = packed_->copies.find(key);
+  if (found == packed_->copies.end()) {
+    const Array result = allocate(source.dtype, shape);
+    run_packer(packer, source, elements_of(buffers[source.buffer]) + source.offset, result,
+               result.data);
+    found = packed_->copies.emplace(std::move(key), result).first;
+  }
+  return add_packed(*found, {source.buffer, source.offset});
+}
+
+Region Schedule::reorder(const Region& view) {
+  if (is_kept(view) && view.offset == 0) {
+    if (const auto result = packed_->own.reorder(buffers[view.buffer].data, view, spare_))
+      packed_->copies.emplace(key_of(view, view.shape), *result);
+  }
+  return pack(view, view.shape, schedule_copy);
+}
+
+std::vector<int64_t> Schedule::key_of(const Region& source, const Shape& shape) const {
+  std::vector<int64_t> key = {
+      reinterpret_cast<std::intptr_t>(buffers[source.buffer].data + source.offset),
+      static_cast<int64_t>(source.rank())};
   key.insert(key.end(), source.shape.begin(), source.shape.end());
   key.insert(key.end(), source.strides.begin(), source.strides.end());
   key.insert(key.end(), shape.begin(), shape.end());
-  auto found = packed_->find(key);
-  if (found == packed_->end()) {
-    const Array result = allocate(source.dtype, shape);
-    Schedule once;
-    const Region from = once.external(source);
-    packer(once, from, once.external(result));
-    once.run_now(std::array{data, result.data});
-    found = packed_->emplace(std::move(key), result).first;
+  return key;
+}
+
+std::byte* Schedule::elements_of(const Buffer& constant) const {
+  return constant.key != nullptr ? constant.data : packed_->own.plain(constant.data);
+}
+
+void Schedule::settle_constants() {
+  for (const Step& step : steps) {
+    for (const Address& operand : step.operands) {
+      Buffer& buffer = buffers[operand.buffer];
+      if (buffer.kind == Buffer::Kind::constant) buffer.data = elements_of(buffer);
+    }
   }
-  return add_packed(*found, {source.buffer, source.offset});
 }
 
 std::optional<int> Schedule::find_packed_like(int other, Address source) {
   std::vector<int64_t> key = *buffers[other].key;
   key[0] = reinterpret_cast<std::intptr_t>(buffers[source.buffer].data + source.offset);
-  const auto found = packed_->find(key);
-  if (found == packed_->end()) return std::nullopt;
+  const auto found = packed_->copies.find(key);
+  if (found == packed_->copies.end()) return std::nullopt;
   return add_packed(*found, source).buffer;
 }
 
-Region Schedule::add_packed(const PackedConstants::value_type& entry, Address source) {
+Region Schedule::add_packed(const PackedConstants::Copies::value_type& entry, Address source) {
   const auto& [key, array] = entry;
   return add_buffer(array, {Buffer::Kind::constant, 0, array.data, array.storage, &key, source});
 }
@@ -125,6 +150,14 @@ void Schedule::run_now(std::span<std::byte* const> externals, std::byte* tempora
     for (const auto [buffer, offset] : step.operands) operands.push_back(bases[buffer] + offset);
     step.kernel->run_all(operands.data());
   }
+}
+
+void run_packer(const Schedule::Packer& packer, const Layout& from, std::byte* source,
+                const Layout& to, std::byte* target) {
+  Schedule once;
+  const Region region = once.external(from);
+  packer(once, region, once.external(to));
+  once.run_now(std::array{source, target});
 }
 
 }  // namespace plait::cpu

@@ -11,6 +11,7 @@
 #include <string>
 #include <vector>
 
+#include "backend/cpu/own_weights.h"
 #include "base/array.h"
 #include "ir/views.h"
 
@@ -92,7 +93,12 @@ struct Region : Layout {
 };
 
 /// Constants rearranged for a kernel, shared by the schedules of one model.
-using PackedConstants = std::map<std::vector<int64_t>, Array>;
+struct PackedConstants {
+  using Copies = std::map<std::vector<int64_t>, Array>;
+
+  Copies copies;
+  OwnWeights own;
+};
 
 class Schedule {
  public:
@@ -132,9 +138,14 @@ class Schedule {
   /// A row-major region of this shape, which `packer` fills from `source`. The shape must
   /// determine the packing. If the source `is_kept`, it is packed now, and only once.
   Region pack(const Region& source, const Shape& shape, const Packer& packer);
+  /// A packing that only copies `view`. A weight that is the model's own is rewritten in place.
+  Region reorder(const Region& view);
   bool is_kept(const Region& source) const;
   /// The constant at `source`, if it has been packed in the same way as the buffer `other`.
   std::optional<int> find_packed_like(int other, Address source);
+  /// After the last step is added: points the steps that read a constant unpacked at its plain
+  /// elements.
+  void settle_constants();
 
   /// Allocates the temporaries, and runs every step. `externals` has the memory of the first
   /// buffers, which must be all the external ones.
@@ -149,10 +160,17 @@ class Schedule {
   std::vector<Step> steps;
 
  private:
-  Region add_packed(const PackedConstants::value_type& entry, Address source);
+  std::vector<int64_t> key_of(const Region& source, const Shape& shape) const;
+  std::byte* elements_of(const Buffer& constant) const;
+  Region add_packed(const PackedConstants::Copies::value_type& entry, Address source);
   Region add_buffer(const Layout& layout, Buffer buffer);
 
   PackedConstants* packed_;
+  Array spare_;
 };
+
+/// Writes `to` from `from` now.
+void run_packer(const Schedule::Packer& packer, const Layout& from, std::byte* source,
+                const Layout& to, std::byte* target);
 
 }  // namespace plait::cpu

@@ -131,8 +131,7 @@ class SlidingKernel final : public Kernel {
 Region weights_by_tap(Schedule& schedule, const Region& weights) {
   Ints order = row_major_order(weights.rank());
   std::rotate(order.begin(), order.begin() + 1, order.end());
-  const Region by_tap = weights.view(ir::Permute{order});
-  return schedule.pack(by_tap, by_tap.shape, schedule_copy);
+  return schedule.reorder(weights.view(ir::Permute{order}));
 }
 
 void lower_depthwise(Schedule& schedule, const ir::Conv& op, Regions inputs, const Region& output) {

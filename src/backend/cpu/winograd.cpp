@@ -293,8 +293,8 @@ Region transformed_input(Schedule& schedule, const Patches& patches, const Regio
   return result;
 }
 
-/// From [channels, taps..., outputs], for each panel and each block [planes][depth][width].
-Region transformed_weights(Schedule& schedule, const Patches& patches, const Region& taps) {
+/// From the packed panels, for each panel and each block [planes][depth][width].
+Region transformed_weights(Schedule& schedule, const Patches& patches, const Region& panels) {
   const int64_t width = patches.panels.width;
   const int64_t channels = patches.geometry.channels;
   const auto task = [=](int64_t panel, std::byte* const* operands, std::byte*) {
@@ -309,10 +309,10 @@ Region transformed_weights(Schedule& schedule, const Patches& patches, const Reg
       }
     }
   };
-  return schedule.pack(taps, {patches.panels.count, channels * plane_count, width},
+  return schedule.pack(panels, {patches.panels.count, channels * plane_count, width},
                        [&](Schedule& into, const Region& from, const Region& to) {
                          into.add(make_kernel("Winograd transform", patches.panels.count, 0, task),
-                                  std::array{pack_panels(into, from, 0), to});
+                                  std::array{from, to});
                        });
 }
 
@@ -341,10 +341,10 @@ bool lower_as_winograd(Schedule& schedule, const ir::Conv& op, Regions inputs,
 
   Ints order = row_major_order(inputs[1].rank());
   std::rotate(order.begin(), order.begin() + 1, order.end());
-  const Region taps = inputs[1].view(ir::Permute{order});
-  std::vector<Region> operands = {inputs[0], pack_panels(schedule, taps, 0),
+  const Region panels = pack_panels(schedule, inputs[1].view(ir::Permute{order}), 0);
+  std::vector<Region> operands = {inputs[0], panels,
                                   patches.is_wide ? transformed_input(schedule, patches, inputs[0])
-                                                  : transformed_weights(schedule, patches, taps)};
+                                                  : transformed_weights(schedule, patches, panels)};
   Epilogue epilogue(schedule, op, inputs.subspan(2), output, channels_last_order(output.rank()),
                     operands);
   schedule.add(

@@ -34,7 +34,10 @@ Ints memory_order(const Ints& strides) {
 }
 
 Lowering::Lowering(cpu::Schedule& schedule, const Target& target, cpu::PackedConstants& uploads)
-    : schedule_(schedule), target_(target), driver_(driver_of(target.device)), uploads_(uploads) {
+    : schedule_(schedule),
+      target_(target),
+      driver_(driver_of(target.device)),
+      uploads_(uploads.copies) {
   if (traits().is_emulated) target_.fixes_sizes = false;
 }
 

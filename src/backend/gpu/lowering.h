@@ -57,7 +57,7 @@ class Lowering {
   cpu::Schedule& schedule_;
   Target target_;
   Driver& driver_;
-  cpu::PackedConstants& uploads_;
+  cpu::PackedConstants::Copies& uploads_;
   std::set<int> constants_on_device_;
   std::optional<Region> fault_record_;
   std::vector<Kernel*> kernels_;
