@@ -2,7 +2,9 @@
 #include <plait/creation.h>
 #include <plait/nn.h>
 #include <plait/operators.h>
+#include <plait/products.h>
 
+#include "backend/cpu/lower.h"
 #include "base/fail.h"
 #include "ops/products.h"
 
@@ -116,6 +118,39 @@ Tensor weight_by_phase(Tensor weight, const Ints& stride, const Ints& spacing, i
 
 /// The output positions of one phase of the strides make a plain convolution. So one convolution
 /// computes all the phases, which are then interleaved, and no input is multiplied by a gap.
+/// Where windows neither overlap nor leave gaps, each line of the result is a product of one line
+/// of the input. A plan then needs no copy to interleave the phases, which for few channels costs
+/// as much as the product.
+bool goes_by_lines(const Tensor& input, const Tensor& weight, const Tensor& bias,
+                   const Window& window) {
+  const auto is_below = [](Size size, int64_t limit) { return size.is_number() && size < limit; };
+  const auto is_float32 = [](const Tensor& x) { return !x.defined() || x.dtype() == float32; };
+  return input.is_recorded() && is_float32(input) && is_float32(weight) && is_float32(bias) &&
+         window.size == window.stride && window.dilation == Ints(window.size.size(), 1) &&
+         !cpu::is_padded(window) && is_below(weight.shape(0), 256) &&
+         !is_below(input.shape(-1), 16);
+}
+
+/// `sizes` are those of the result's spatial axes.
+Tensor transposed_by_lines(const Tensor& input, const Tensor& weight, const Tensor& bias,
+                           Shape sizes) {
+  const Size outputs = weight.shape(1);
+  Shape lines = {input.shape(0)};
+  Shape matrices;
+  for (int64_t axis = 2; axis + 1 < std::ssize(input.shape()); ++axis) {
+    lines.append(Shape{input.shape(axis), 1});
+    matrices.append(Shape{1, weight.shape(axis)});
+  }
+  lines.append(Shape{input.shape(-1), input.shape(1)});
+  matrices.append(Shape{weight.shape(0), weight.shape(-1) * outputs});
+  Tensor sums = matmul(reshape(moveaxis(input, 1, -1), lines),
+                       reshape(moveaxis(weight, Ints{0, 1}, Ints{-3, -1}), matrices));
+  if (bias.defined()) sums = sums + flatten(broadcast_to(bias, {weight.shape(-1), outputs}));
+  sizes.insert(0, input.shape(0));
+  sizes.push_back(outputs);
+  return moveaxis(reshape(sums, sizes), -1, 1);
+}
+
 Tensor transposed_conv(const char* op, const Tensor& input, const Tensor& weight,
                        const Tensor& bias, const Window& given, const Ints& extra, int64_t groups) {
   const size_t axes = given.size.size();
@@ -157,6 +192,8 @@ Tensor transposed_conv(const char* op, const Tensor& input, const Tensor& weight
                           {op, "one bias for each output channel", &bias.shape(), &weight.shape()});
     terms = flatten(broadcast_to(expand_dims(bias, 1), {outputs, phases}));
   }
+  if (groups == 1 && extra == Ints(axes, 0) && goes_by_lines(input, weight, bias, given))
+    return transposed_by_lines(input, weight, bias, sizes);
   const Tensor by_phase =
       conv(input, weight_by_phase(weight, given.stride, spacing, groups), terms, window, groups);
 

@@ -241,6 +241,57 @@ def test_views_of_rows_move_before_their_product(sizes, view, rows):
     assert f"product {rows or 21}x9x20" in text
 
 
+@pytest.mark.parametrize(
+    ("layer", "moves"),
+    [
+        (lambda nn, x: nn.avg_pool2d(x, 2), True),
+        (lambda nn, x: nn.avg_pool2d(x, 3, 2, ceil_mode=True), True),
+        (lambda nn, x: nn.avg_pool2d(x, 3, 2, 1), False),
+        (lambda nn, x: nn.max_pool2d(x, 2), False),
+    ],
+)
+@pytest.mark.parametrize("is_shared", [False, True])
+def test_a_pixelwise_convolution_moves_after_an_average(layer, moves, is_shared):
+    dice = Dice(0)
+    x, weights = dice.normal(2, 18, 10, 13), (dice.weights(6, 9, 1, 1), dice.normal(6) + 3)
+
+    def function(x, nn=nn, weights=weights):
+        y = nn.conv2d(x, *weights, 1, 0, 1, 2)
+        return layer(nn, y) + (y[:, :, :1, :1] if is_shared else 0)
+
+    model = plait.compile(function, Spec("float32", ("batch", 18, "height", 13)))
+    assert_close(model(x), function(*exact(x), F, exact(*weights)))
+    assert ("product 260x" not in model.explain(batch=2, height=10)) == (moves and not is_shared)
+
+
+@pytest.mark.parametrize("mode", ["nearest", "bilinear", "bicubic"])
+@pytest.mark.parametrize(("size", "window"), [((11, 20), 1), ((11, 3), 1), ((11, 20), 2)])
+def test_a_pixelwise_convolution_moves_before_an_enlargement(mode, size, window):
+    dice = Dice(0)
+    x, weights = dice.normal(2, 18, 5, 7), (dice.weights(9, 18, window, window), dice.normal(9))
+
+    def function(x, nn=nn, weights=weights):
+        return nn.relu(nn.conv2d(nn.interpolate(x, size, mode=mode), *weights))
+
+    model = plait.compile(function, Spec("float32", ("batch", 18, 5, 7)))
+    assert_close(model(x), function(*exact(x), F, exact(*weights)))
+    assert ("product 70x" in model.explain(batch=2)) == (size[1] > 7 and window == 1)
+
+
+@pytest.mark.parametrize("stride", [(3,), (2, 2), (1, 3), (2, 3, 2)])
+@pytest.mark.parametrize("has_bias", [False, True])
+def test_a_transposed_convolution_whose_windows_tile_is_a_product(stride, has_bias):
+    dice, name = Dice(0), f"conv_transpose{len(stride)}d"
+    x = dice.normal(2, 7, *(3, 5, 17)[-len(stride) :])
+    weights = [dice.weights(7, 11, *stride), dice.normal(11)][: 1 + has_bias]
+    model = plait.compile(
+        lambda x: getattr(nn, name)(x, *weights, stride=stride),
+        Spec("float32", ("batch", *x.shape[1:-1], "width")),
+    )
+    assert_close(model(x), getattr(F, name)(*exact(x, *weights), stride=stride))
+    assert "= matmul" in model.explain()
+
+
 LOWEST = float(np.finfo(np.float32).min)
 
 

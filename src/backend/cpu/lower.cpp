@@ -35,16 +35,6 @@ bool is_channels_last(Region region, bool allows_gaps) {
   return is_dense_in_order(region, channels_last_order(region.rank()));
 }
 
-/// Whether each pixel of the result comes from the same pixel of the input.
-bool is_pixelwise(const Window& window) {
-  for (size_t i = 0; i < window.size.size(); ++i) {
-    if (window.size[i] != 1 || window.stride[i] != 1 || window.pad_before[i] != 0 ||
-        window.pad_after[i] != 0)
-      return false;
-  }
-  return true;
-}
-
 /// The windowed kernels read and write channels last.
 template <class Lower>
 void lower_channels_last(Schedule& schedule, Regions inputs, const Region& output, Gaps gaps,
@@ -142,6 +132,18 @@ void lower(Schedule& schedule, const ir::Op& op, Regions inputs, Regions outputs
 
 void schedule_copy(Schedule& schedule, const Region& from, const Region& to) {
   lower(schedule, ir::Tile{ir::cast_program(from.dtype, to.dtype), to.shape}, {&from, 1}, {&to, 1});
+}
+
+bool is_padded(const Window& window) {
+  const auto is_zero = [](Size width) { return width.is(0); };
+  return !std::ranges::all_of(window.pad_before, is_zero) ||
+         !std::ranges::all_of(window.pad_after, is_zero);
+}
+
+bool is_pixelwise(const Window& window) {
+  const auto is_one = [](int64_t size) { return size == 1; };
+  return std::ranges::all_of(window.size, is_one) && std::ranges::all_of(window.stride, is_one) &&
+         !is_padded(window);
 }
 
 int64_t pixel_stride_of(const Region& region) {

@@ -18,6 +18,10 @@ void schedule_copy(Schedule& schedule, const Region& from, const Region& to);
 /// The region itself if it is dense in this order of axes, else such a copy of it.
 Region in_order(Schedule& schedule, const Region& region, const Ints& order);
 
+bool is_padded(const Window& window);
+/// Whether each pixel of the result comes from the same pixel of the input alone.
+bool is_pixelwise(const Window& window);
+
 /// For [batch, channels, spatial...] with the channels last: the elements from one pixel to the
 /// next. It is more than the channels where they are a slice of a wider tensor's.
 int64_t pixel_stride_of(const Region& region);

@@ -161,8 +161,7 @@ bool TileSpace::choose_rows(size_t inputs) {
     }
   }
   // Failing that, a tile of a few elements does better with the longest axis.
-  const bool has_few_rows = rows().size <= 2 && columns().size <= column_quantum;
-  if (has_few_rows || rows().size * columns().size < column_quantum) {
+  if (rows().size * columns().size < column_quantum) {
     const auto longest = std::ranges::max_element(axes.begin(), axes.end() - 1, {}, &Axis::size);
     move_to(static_cast<size_t>(longest - axes.begin()), row_axis());
   }

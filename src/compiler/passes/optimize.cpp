@@ -14,6 +14,7 @@ ir::Graph optimize(ir::Graph graph, Device device) {
       loop->body = std::make_shared<ir::Graph>(optimize(*loop->body, device));
   }
   fold_affine(graph);
+  shrink_pixelwise(graph);
   inline_scalars(graph);
   fuse_tiles(graph, Fusion::chains);
   recognize_gelu(graph);

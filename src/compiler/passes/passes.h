@@ -18,6 +18,9 @@ void remove_dead_code(ir::Graph& graph);
 /// the bias of the convolution before it; and a shift into a matrix product's bias.
 void fold_affine(ir::Graph& graph);
 
+/// Moves a convolution of one pixel to after an average pool, or to before a resize that enlarges.
+void shrink_pixelwise(ir::Graph& graph);
+
 /// Turns inputs of one constant element into constants within their programs.
 void inline_scalars(ir::Graph& graph);
 
