@@ -61,15 +61,18 @@ struct RegisterTile {
     }
   }
 
+  HWY_INLINE void add(const Rows& terms, int64_t row, int64_t column) {
+    if (terms.data == nullptr) return;
+    const T* from = elements<T>(terms.data) + row * terms.stride + column;
+    PLAIT_EACH(r, RowCount) {
+      PLAIT_EACH(v, Vectors) sums[r][v] = hn::Add(sums[r][v], load(from, v));
+      from += terms.stride;
+    }
+  }
+
   HWY_INLINE void adjust(const TileEnds& ends, int64_t row, int64_t column) {
     if constexpr (!std::is_same_v<T, float>) return;
-    if (ends.residual.data != nullptr) {
-      const T* from = elements<T>(ends.residual.data) + row * ends.residual.stride + column;
-      PLAIT_EACH(r, RowCount) {
-        PLAIT_EACH(v, Vectors) sums[r][v] = hn::Add(sums[r][v], load(from, v));
-        from += ends.residual.stride;
-      }
-    }
+    add(ends.residual, row, column);
     if (ends.slopes != nullptr) {
       PLAIT_EACH(v, Vectors) {
         const V slope = load(elements<T>(ends.slopes) + column, v);

@@ -23,7 +23,7 @@ struct Rows {
 /// Where a tile's sums start and where they go, and what happens to them on the way, in the
 /// order of the members. For float64, nothing happens on the way.
 struct TileEnds {
-  Rows start;  ///< a bias has a stride of 0; null starts from zero
+  Rows start;  ///< a bias has a stride of 0; null is zero. A product adds it after its terms.
   Rows residual;
   const std::byte* slopes = nullptr;  ///< for each column, the factor on negative sums
   bool clamps = false;

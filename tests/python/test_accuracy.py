@@ -170,3 +170,21 @@ def test_sums_are_pairwise_and_ignore_the_threads(shape):
         plait.set_threads(0)
         assert worst_ulps(sums[0], exact) <= max(worst_ulps(lines.sum(-1), exact) + 1, 2)
         np.testing.assert_array_equal(sums[1:], sums[:-1])
+
+
+@pytest.mark.parametrize("depth", [768, 3000])
+def test_a_long_product_loses_no_more_than_a_short_one(depth):
+    """One running sum of 768 terms would be off by 5e-7."""
+    a, b = np.random.default_rng(0).standard_normal((2, 37, depth), dtype=np.float32)
+    exact = a.astype(np.float64) @ b.T
+    assert (np.asarray(plait.asarray(a) @ plait.asarray(b.T)) - exact).std() < 3.5e-7 * exact.std()
+
+
+def test_a_large_bias_rounds_a_convolution_only_once():
+    rng = np.random.default_rng(0)
+    x = rng.standard_normal((1, 64, 50), dtype=np.float32)
+    weights = rng.standard_normal((24, 64, 1), dtype=np.float32)
+    bias = np.full(24, 1500, np.float32)
+    exact = weights[..., 0].astype(np.float64) @ x[0] + 1500
+    result = np.asarray(plait.nn.conv1d(*map(plait.asarray, (x, weights, bias))))[0]
+    assert np.abs(result - exact).max() < 0.75 * np.spacing(bias[0])

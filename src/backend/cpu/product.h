@@ -1,7 +1,7 @@
 // The tiled product that matmul and dense convolution share.
 //
 // B is read in panels of a few vectors' width, each row after row. A is read where it lies: as a
-// matrix, or through a convolution's window. Every sum adds its terms in the order of K, however
+// matrix, or through a convolution's window. Every sum groups its terms by the sizes alone, however
 // the work is cut up, so results do not depend on the thread count.
 #pragma once
 

@@ -95,7 +95,7 @@ Tensor channel_gains(const ir::Graph& graph, const ir::Node& node, int64_t terms
 
 /// Whether the affine ops after the product involve a shift that dwarfs both the weights' gain and
 /// ordinary results, of size 1. Such a shift is there to cancel something, and what is left then
-/// depends on the order of rounding. Even a lone bias changes that, since the sum starts from it.
+/// depends on the order of rounding. Even a lone bias changes that, since a sum may start from it.
 bool may_cancel(const ir::Graph& graph, const ir::Uses& uses, const ir::Node& node, Tensor bias,
                 size_t trailing, int64_t terms) {
   // A rounding of float32 at this ratio is 1.5e-5 of the result, and the promise is 1e-4.
