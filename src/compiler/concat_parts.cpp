@@ -36,8 +36,10 @@ bool is_good_part(const ir::Graph& graph, const ir::Uses& uses, ir::ValueId valu
   if (alone.dtype != part.dtype || !is_dense_in_order(alone, order)) return false;
   if (is_dense_in_order(part, order)) return true;
   int64_t adjacent = 1;
-  for (size_t i = order.size(); i-- > 0 && part.strides[order[i]] == adjacent;)
+  for (size_t i = order.size(); i-- > 0;) {
+    if (part.strides[order[i]] != adjacent) break;
     adjacent *= int64_t{part.shape[order[i]]};
+  }
   // A reader that cannot step over the gaps makes a copy, and the concat would have made only one.
   const auto is_other = [&](int position) { return concat_at(graph, uses, position) == nullptr; };
   return adjacent * itemsize(part.dtype) >= shortest_run_bytes &&

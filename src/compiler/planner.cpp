@@ -131,7 +131,7 @@ class Planner {
                              ? concat_to_fill(graph_, *uses_, id, end_)
                              : ir::Uses::none;
     if (position != ir::Uses::none) {
-      const Region part = part_of_concat(graph_.nodes[position], id, alone);
+      Region part = part_of_concat(graph_.nodes[position], id, alone);
       if (is_good_part(graph_, *uses_, id, alone, part)) return part;
     }
     return schedule_.temporary(alone);
@@ -240,13 +240,13 @@ class Planner {
     const Layout alone = uses_ != nullptr
                              ? choose_reshaped_layout(graph_, *uses_, output, shape, input)
                              : dense_layout(input.dtype, shape);
-    const Region result = place(output, alone);
+    Region result = place(output, alone);
     view = result;
     if (ir::take_view(ir::Reshape{input.shape}, view, view.offset)) {
       copy(input, view);
       return result;
     }
-    const Region apart = schedule_.temporary(alone);
+    Region apart = schedule_.temporary(alone);
     copy(input, apart.view(ir::Reshape{input.shape}));
     return apart;
   }
