@@ -87,6 +87,48 @@ def decoder(config: transformers.PretrainedConfig, batch: int, length: int) -> C
     return model, {"input_ids": torch.randint(0, config.vocab_size, (batch, length))}
 
 
+def yolos() -> Case:
+    """YOLOS-tiny's boxes, with half its layers."""
+    config = transformers.YolosConfig(
+        hidden_size=192,
+        num_hidden_layers=6,
+        num_attention_heads=3,
+        intermediate_size=768,
+        image_size=[320, 320],
+        use_mid_position_embeddings=False,
+        attn_implementation="eager",
+    )
+    net = transformers.YolosForObjectDetection(config)
+    return Function(lambda x: net(x).pred_boxes, net), {"image": torch.randn(1, 3, 320, 320)}
+
+
+def segformer() -> Case:
+    config = transformers.SegformerConfig(num_labels=19, attn_implementation="eager")
+    net = transformers.SegformerForSemanticSegmentation(config)
+    return classifier(lambda: Function(lambda x: net(x).logits, net), 256)
+
+
+def keyword_spotter() -> Case:
+    """M5, of Dai and others, on one second of raw audio."""
+    layers: list[nn.Module] = []
+    for inputs, outputs, size, stride in (
+        (1, 32, 80, 16),
+        (32, 32, 3, 1),
+        (32, 64, 3, 1),
+        (64, 64, 3, 1),
+    ):
+        convolution = nn.Conv1d(inputs, outputs, size, stride)
+        layers += [convolution, nn.BatchNorm1d(outputs), nn.ReLU(), nn.MaxPool1d(4)]
+    net = nn.Sequential(*layers, nn.AdaptiveAvgPool1d(1), nn.Flatten(), nn.Linear(64, 35))
+    return net, {"audio": torch.randn(16, 1, 16_000)}
+
+
+def character_model() -> Case:
+    parts = nn.Embedding(96, 64), nn.LSTM(64, 384, batch_first=True), nn.Linear(384, 96)
+    model = Function(lambda ids: parts[2](parts[1](parts[0](ids))[0]), *parts)
+    return model, {"input_ids": torch.randint(0, 96, (1, 80))}
+
+
 LLAMA = transformers.LlamaConfig(
     vocab_size=8000,
     hidden_size=384,
@@ -96,6 +138,13 @@ LLAMA = transformers.LlamaConfig(
     num_key_value_heads=2,
 )
 GPT2 = transformers.GPT2Config(vocab_size=8000, n_embd=256, n_layer=4, n_head=4)
+NEOX = transformers.GPTNeoXConfig(
+    vocab_size=8000,
+    hidden_size=512,
+    intermediate_size=2048,
+    num_hidden_layers=4,
+    num_attention_heads=8,
+)
 
 MODELS: dict[str, Callable[[], Case]] = {
     "convnext_tiny": partial(classifier, vision.convnext_tiny),
@@ -106,7 +155,6 @@ MODELS: dict[str, Callable[[], Case]] = {
     "wav2vec2_small": speech_encoder,
     "lstm_16": lambda: recurrent(nn.LSTM(128, 256, 2, batch_first=True), 16, 50),
     "llama_small": partial(decoder, LLAMA, 1, 128),
-    # Nothing was tuned on these.
     "densenet121": partial(classifier, vision.densenet121),
     "squeezenet_16": partial(classifier, vision.squeezenet1_1, batch=16),
     "swin_t": partial(classifier, vision.swin_t),
@@ -115,6 +163,17 @@ MODELS: dict[str, Callable[[], Case]] = {
     "whisper_encoder": whisper_encoder,
     "gru": lambda: recurrent(nn.GRU(80, 256, 2, batch_first=True, bidirectional=True), 1, 100),
     "gpt2_small_16": partial(decoder, GPT2, 16, 32),
+    # Nothing was tuned on these.
+    "googlenet": partial(
+        classifier, partial(vision.googlenet, aux_logits=False, init_weights=True)
+    ),
+    "resnext50": partial(classifier, vision.resnext50_32x4d),
+    "mnasnet_16": partial(classifier, vision.mnasnet0_5, batch=16),
+    "yolos": yolos,
+    "segformer": segformer,
+    "keywords_16": keyword_spotter,
+    "char_lstm": character_model,
+    "neox_small": partial(decoder, NEOX, 1, 64),
 }
 
 if __name__ == "__main__":
