@@ -9,7 +9,7 @@ namespace plait::onnx {
 
 void StoredBytes::read(int64_t first, int64_t count, std::byte* destination) const {
   if (file) return file->read(offset + first, count, destination);
-  std::copy_n(memory + first, count, reinterpret_cast<char*>(destination));
+  std::copy_n(memory.begin() + first, count, reinterpret_cast<char*>(destination));
 }
 
 void BulkReader::add(const Layout& type, StoredBytes bytes, Tensor& value) {

@@ -6,11 +6,11 @@
 
 namespace plait::onnx {
 
-/// Bytes that need only be copied: those of a file from `offset`, or else those at `memory`.
+/// Bytes that need only be copied: those of a file from `offset`, or else `memory`.
 struct StoredBytes {
   std::shared_ptr<const InputFile> file = {};
   int64_t offset = 0;
-  const char* memory = nullptr;
+  std::string_view memory = {};
 
   void read(int64_t first, int64_t count, std::byte* destination) const;
 };

@@ -119,8 +119,7 @@ class TensorLoader {
     const std::string_view data = *proto.raw_data;
     const auto range = model_file_ != nullptr ? model_file_->left_out(data) : std::nullopt;
     require_bytes(byte_count(type.dtype, type.shape), range ? range->size : std::ssize(data), type);
-    return range ? StoredBytes{model_file_->file(), range->offset}
-                 : StoredBytes{.memory = data.data()};
+    return range ? StoredBytes{model_file_->file(), range->offset} : StoredBytes{.memory = data};
   }
 
   StoredBytes find_external(const TensorProto& proto, const Layout& type) {
