@@ -13,7 +13,7 @@ ISAS := $(if $(filter x86_64,$(shell uname -m)),avx512 avx2 portable,portable)
 # The zoo takes minutes to export, so it is kept for as long as its script stays the same.
 export PLAIT_ZOO := $(PLAIT_HOME)/zoo-$(firstword $(shell cksum bench/zoo.py))
 export PLAIT_REAL_MODELS := $(PLAIT_HOME)/real
-SOURCES = $(shell git ls-files -co --exclude-standard '*.h' '*.cpp')
+SOURCES = $(shell git ls-files -co --exclude-standard '*.h' '*.c' '*.cpp')
 EVERYTHING := -DPLAIT_BUILD_EXAMPLES=ON -DPLAIT_BUILD_TESTS=ON -DPLAIT_BUILD_BENCHMARKS=ON \
   -DPLAIT_BUILD_PYTHON=ON -DPython_EXECUTABLE=$(PYTHON)
 JOBS := $(shell nproc)

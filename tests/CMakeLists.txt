@@ -7,7 +7,8 @@ file(GLOB sources CONFIGURE_DEPENDS */*.cpp)
 list(FILTER sources EXCLUDE REGEX "/tests/slow/")
 add_executable(plait_tests ${sources})
 target_include_directories(plait_tests PRIVATE . "${PROJECT_SOURCE_DIR}/src")
-target_link_libraries(plait_tests PRIVATE plait::plait plait_dlpack GTest::gtest_main Threads::Threads)
+target_link_libraries(plait_tests PRIVATE plait::plait plait_dlpack plait_protozero
+                      GTest::gtest_main Threads::Threads)
 # The tests spend their time in the library, and compile much faster this way.
 target_compile_options(plait_tests PRIVATE -O0)
 

@@ -45,10 +45,11 @@ Model cut_model(const std::shared_ptr<const onnx::Source>& source, const onnx::E
 }
 
 /// `bytes` is the outline of `file`, if there is one.
-std::shared_ptr<const onnx::Source> read_source(std::string_view bytes,
-                                                const onnx::ModelFile* file) {
+std::shared_ptr<const onnx::Source> read_source(std::string_view bytes, const onnx::ModelFile* file,
+                                                const onnx::ExternalFiles& files = {}) {
   const std::shared_ptr<onnx::Source> source =
       onnx::parse_source(bytes, file != nullptr ? file->file()->size() : std::ssize(bytes));
+  if (files) onnx::attach_external_files(source->proto, files);
   onnx::load_tensors(source->proto, file);
   return source;
 }
@@ -97,12 +98,16 @@ Model load_model(const std::filesystem::path& path, const ModelOptions& options)
   });
 }
 
-Model load_model(std::span<const std::byte> bytes, const ModelOptions& options) {
+Model load_model_with_files(std::string_view bytes, const onnx::ExternalFiles& files,
+                            const ModelOptions& options) {
   require_usable(options);
   const ThreadLimit limit(options.threads);
-  return cut_model(
-      read_source({reinterpret_cast<const char*>(bytes.data()), bytes.size()}, nullptr), {},
-      options);
+  return cut_model(read_source(bytes, nullptr, files), {}, options);
+}
+
+Model load_model(std::span<const std::byte> bytes, const ModelOptions& options) {
+  return load_model_with_files({reinterpret_cast<const char*>(bytes.data()), bytes.size()}, {},
+                               options);
 }
 
 std::vector<std::string> Model::values() const {

@@ -63,6 +63,35 @@ int64_t to_count(std::string_view key, std::string_view text) {
   return count;
 }
 
+struct ExternalPlace {
+  std::string name;
+  int64_t offset = 0;
+  std::optional<int64_t> length;
+};
+
+ExternalPlace external_place(const TensorProto& proto) {
+  ExternalPlace place;
+  for (const auto& [key, value] : proto.external_data) {
+    if (key == "location") place.name = value;
+    if (key == "offset") place.offset = to_count(key, value);
+    if (key == "length") place.length = to_count(key, value);
+  }
+  const fs::path location = place.name;
+  if (place.name.empty() || place.name.contains('\0') || location.has_root_path() ||
+      std::find(location.begin(), location.end(), "..") != location.end()) {
+    fail(ErrorKind::value, "its data is said to be in {}, which is not inside the model's folder",
+         quote(place.name));
+  }
+  return place;
+}
+
+void require_external_room(const std::string& name, int64_t size, int64_t offset, int64_t bytes) {
+  if (bytes > size - offset) {
+    fail(ErrorKind::value, "{} is cut short: it has {} bytes, but {} are needed from byte {}",
+         quote(name), size, bytes, offset);
+  }
+}
+
 Array read_typed(const TensorProto& proto, const Layout& type) {
   const std::string& data = proto.typed_data;
   const int64_t width = itemsize(type.dtype);
@@ -124,31 +153,17 @@ class TensorLoader {
 
   StoredBytes find_external(const TensorProto& proto, const Layout& type) {
     const int64_t bytes = byte_count(type.dtype, type.shape);
-    fs::path location;
-    int64_t offset = 0;
-    for (const auto& [key, value] : proto.external_data) {
-      if (key == "location") location = value;
-      if (key == "offset") offset = to_count(key, value);
-      if (key == "length") require_bytes(bytes, to_count(key, value), type);
-    }
-    const std::string name = location.string();
+    const auto [name, offset, length] = external_place(proto);
+    if (length) require_bytes(bytes, *length, type);
     if (model_file_ == nullptr) {
       fail(ErrorKind::value,
            "its data is in the file {}, so load the model by its path, not from bytes",
            quote(name));
     }
-    if (name.empty() || name.contains('\0') || location.has_root_path() ||
-        std::find(location.begin(), location.end(), "..") != location.end()) {
-      fail(ErrorKind::value, "its data is said to be in {}, which is not inside the model's folder",
-           quote(name));
-    }
-    const fs::path path = model_file_->file()->path().parent_path() / location;
+    const fs::path path = model_file_->file()->path().parent_path() / name;
     if (!external_ || external_->path() != path)
       external_ = std::make_shared<const InputFile>(path);
-    if (bytes > external_->size() - offset) {
-      fail(ErrorKind::value, "{} is cut short: it has {} bytes, but {} are needed from byte {}",
-           quote(name), external_->size(), bytes, offset);
-    }
+    require_external_room(name, external_->size(), offset, bytes);
     return {external_, offset};
   }
 
@@ -211,6 +226,16 @@ void list_tensors(GraphProto& graph, TensorList& list) {
   for (NodeProto& node : graph.nodes) list_tensors(node.attributes, list);
 }
 
+TensorList tensors_of(ModelProto& model) {
+  TensorList list;
+  list_tensors(model.graph, list);
+  for (auto& [name, function] : model.functions) {
+    list_tensors(function.body, list);
+    list_tensors(function.defaults, list);
+  }
+  return list;
+}
+
 }  // namespace
 
 DType dtype_from_code(int64_t code) {
@@ -233,15 +258,22 @@ Array raw_data_of(const Tensor& x) {
   return packed;
 }
 
-void load_tensors(ModelProto& model, const ModelFile* file) {
-  TensorList list;
-  list_tensors(model.graph, list);
-  for (auto& [name, function] : model.functions) {
-    list_tensors(function.body, list);
-    list_tensors(function.defaults, list);
+void attach_external_files(ModelProto& model, const ExternalFiles& files) {
+  std::map<std::string, std::string_view> known;
+  for (TensorProto* proto : tensors_of(model)) {
+    if (!std::exchange(proto->is_external, false)) continue;
+    const auto [name, offset, length] = external_place(*proto);
+    if (!known.contains(name)) known[name] = files(name);
+    const std::string_view bytes = known[name];
+    require_external_room(name, std::ssize(bytes), offset, length.value_or(0));
+    // With no length, the data goes to the end of the file.
+    proto->raw_data = bytes.substr(offset, length.value_or(std::ssize(bytes)));
   }
+}
+
+void load_tensors(ModelProto& model, const ModelFile* file) {
   TensorLoader loader(file);
-  for (TensorProto* proto : list) {
+  for (TensorProto* proto : tensors_of(model)) {
     try {
       loader.load(*proto);
     } catch (const Error& error) {

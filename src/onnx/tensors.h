@@ -14,6 +14,11 @@ int code_of(DType dtype);
 /// `file` is the one whose outline was parsed, or null for a model that came as bytes.
 void load_tensors(ModelProto& model, const ModelFile* file);
 
+/// Gives all the bytes of the file that a model calls by this name, or throws.
+using ExternalFiles = std::function<std::string_view(const std::string& name)>;
+/// Points the tensors whose data is in other files at those bytes. It asks for each file once.
+void attach_external_files(ModelProto& model, const ExternalFiles& files);
+
 /// A row-major array whose bytes are the tensor's raw data. Not for strings.
 detail::Array raw_data_of(const Tensor& x);
 

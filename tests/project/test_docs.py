@@ -52,6 +52,18 @@ def test_cpp(page, run, build_program):
     run(build_program("\n".join([*head, "int main() {", *body, "}"])))
 
 
+@pages(lambda page: blocks(page, "c"))
+def test_c(page, run, installed, tmp_path):
+    lines = "".join(blocks(page, "c")).splitlines()
+    head = [line for line in lines if line.startswith("#")]
+    body = [line for line in lines if line not in head]
+    (tmp_path / "main.c").write_text("\n".join([*head, "int main(void) {", *body, "}"]))
+    library = next(installed.rglob("libplait.so"))
+    flags = "-std=c99", "-Werror", f"-I{installed}/include", f"-Wl,-rpath,{library.parent}"
+    run("cc", *flags, "main.c", library)
+    run("./a.out")
+
+
 @pages(lambda page: True)
 def test_links_lead_somewhere(page):
     prose = re.sub(r"```.*?```|`[^`]*`", "", page.read_text(), flags=re.S)
