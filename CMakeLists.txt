@@ -7,7 +7,7 @@ option(PLAIT_BUILD_PYTHON "Build the Python module" OFF)
 option(PLAIT_BUILD_EXAMPLES "Build the examples" OFF)
 option(PLAIT_BUILD_TESTS "Build the tests" OFF)
 option(PLAIT_BUILD_BENCHMARKS "Build the C++ benchmarks" OFF)
-option(PLAIT_WITH_FILES "Read and write npy, npz, PNG and JPEG, and match regular expressions" ON)
+option(PLAIT_WITH_FILES "Read and write tensor and image files, and match regular expressions" ON)
 option(PLAIT_ALLOW_OLDER_GCC "For tests on targets that have no GCC 16" OFF)
 
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 16

@@ -19,7 +19,10 @@ struct Slot {
   bool is_free() const { return !array.defined() && images.empty(); }
 };
 
-bool is_archive(const std::string& path) { return lower_case_extension(path) == ".npz"; }
+bool is_archive(const std::string& path) {
+  const std::string extension = lower_case_extension(path);
+  return extension == ".npz" || extension == ".safetensors" || extension == ".gguf";
+}
 bool is_image(const std::string& path) {
   return !is_archive(path) && lower_case_extension(path) != ".npy";
 }
@@ -47,7 +50,7 @@ void require_image(const std::string& path) {
     image::read(path);
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::value) throw;
-    fail("{}. Arrays must be in .npy or .npz files", error.what());
+    fail("{}. Arrays must be in .npy, .npz, .safetensors or .gguf files", error.what());
   }
 }
 

@@ -25,8 +25,7 @@ void add_model(CLI::App& command, ModelArguments& model) {
 }
 
 void add_inputs(CLI::App& command, InputArguments& inputs) {
-  command
-      .add_option("inputs", inputs.files, "npz, npy, PNG or JPEG files, in order or as name=path")
+  command.add_option("inputs", inputs.files, "Tensor or image files, in order or as name=path")
       ->type_name("FILE");
   const auto add_list = [&](const char* name, std::vector<float>& values, const char* help) {
     // Without the last call, the option would take the files after it too.
@@ -41,7 +40,9 @@ void add_run(CLI::App& app) {
   CLI::App& command = *app.add_subcommand("run", "Run a model on arrays or images");
   add_model(command, arguments->model);
   add_inputs(command, arguments->inputs);
-  command.add_option("-o,--output", arguments->output, "Write an .npz, .npy, .png or .jpg file")
+  command
+      .add_option("-o,--output", arguments->output,
+                  "Write an .npz, .safetensors, .npy, .png or .jpg file")
       ->type_name("FILE")
       ->check([](const std::string& path) { return path.empty() ? "the name is empty" : ""; });
   command.add_flag("--explain", arguments->explain, "Print the plan: its layers and kernels");
@@ -79,8 +80,7 @@ void add_verify(CLI::App& app) {
   const auto [command, arguments] = add_report(
       app, "verify", "Compare a model with itself run op by op, or with given outputs", verify);
   add_inputs(command, arguments.inputs);
-  command
-      .add_option("--expected", arguments.expected, "An npz or npy file of outputs or inner values")
+  command.add_option("--expected", arguments.expected, "A tensor file of outputs or inner values")
       ->type_name("FILE");
   command
       .add_option("--tolerance", arguments.tolerance,

@@ -13,10 +13,11 @@ void check_output_file(const std::string& path, std::size_t output_count,
                        const std::vector<std::string>& sources) {
   const std::string refusal = "cannot write " + quote(path);
   const std::string extension = lower_case_extension(path);
-  if (extension != ".npz" && extension != ".npy" && !has_image_extension(path)) {
-    fail("{}: expected the extension .npz, .npy, .png, .jpg or .jpeg", refusal);
+  const bool holds_many = extension == ".npz" || extension == ".safetensors";
+  if (!holds_many && extension != ".npy" && !has_image_extension(path)) {
+    fail("{}: expected the extension .npz, .safetensors, .npy, .png, .jpg or .jpeg", refusal);
   }
-  if (extension != ".npz" && output_count != 1) {
+  if (!holds_many && output_count != 1) {
     fail("{}: it holds one output, but the model has {}; use .npz", refusal, output_count);
   }
   std::error_code ignored;

@@ -31,6 +31,8 @@ plait_header_library(eigen Eigen/Eigenvalues eigen-mirror/eigen 3.4.0 . PATH_SUF
 plait_header_library(opencl CL/cl.h KhronosGroup/OpenCL-Headers v2023.12.14 .)
 if(PLAIT_BUILD_COMMAND)
   plait_header_library(cli11 CLI/CLI.hpp CLIUtils/CLI11 v2.1.2 include)
+endif()
+if(PLAIT_BUILD_COMMAND OR PLAIT_WITH_FILES)
   plait_header_library(json nlohmann/json.hpp nlohmann/json v3.11.2 single_include)
 endif()
 

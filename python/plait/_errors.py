@@ -31,6 +31,10 @@ class FileNotFoundError(OSError, builtins.FileNotFoundError):
     """A file does not exist."""
 
 
+class FileExistsError(OSError, builtins.FileExistsError):
+    """A file exists, and may not be replaced."""
+
+
 class UnsupportedError(Error, NotImplementedError, builtins.ValueError):
     """The request is valid, but Plait cannot do it."""
 

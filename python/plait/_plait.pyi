@@ -783,6 +783,16 @@ def count_nonzero(
 ) -> Tensor:
     """How many elements are not zero."""
 
+def create_mapped(
+    path: PathLike,
+    shape: ShapeLike,
+    dtype: DTypeLike | None = None,
+    *,
+    overwrite: builtins.bool = True,
+) -> Tensor:
+    """Makes a .npy file of zeros, which may be larger than memory, and gives a writable view of
+    it."""
+
 def cumulative_prod(
     x: TensorLike,
     /,
@@ -1061,8 +1071,13 @@ def linspace(
 ) -> Tensor:
     """`num` evenly spaced numbers from `start` to `stop`, or short of it without `endpoint`."""
 
-def load(path: PathLike) -> Any:
-    """Reads a .npy file, which gives one tensor named after the file, or a .npz file."""
+def load(path: PathLike, mmap: builtins.bool = False, *, writable: builtins.bool = False) -> Any:
+    """Reads a .npy file, which gives one tensor named after the file, or a .npz, .safetensors
+    or .gguf file. GGUF's quantised tensors become float32."""
+
+def load_metadata(path: PathLike) -> Any:
+    """The metadata of a .safetensors or .gguf file. In C++ each value is a tensor of rank 0 or
+    1, and in Python a string, a number or a list."""
 
 def load_model(
     source: Any,
@@ -1311,8 +1326,11 @@ def round(x: TensorLike, /, out: TensorLike | None = None) -> Tensor:
 def rsqrt(x: TensorLike, /, out: TensorLike | None = None) -> Tensor:
     """`1 / sqrt(x)`."""
 
-def save(path: PathLike, tensors: Any) -> None:
-    """Writes a .npy file, which holds one tensor, or a .npz file. Neither can hold bfloat16."""
+def save(
+    path: PathLike, tensors: Any, overwrite: builtins.bool = True, *, metadata: Any = None
+) -> None:
+    """Writes a .npy file, which holds one tensor, or a .npz or .safetensors file. Only the last
+    can hold bfloat16 and float8."""
 
 def scan(
     function: Any,

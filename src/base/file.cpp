@@ -1,47 +1,34 @@
 #include "base/file.h"
 
+#include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <atomic>
 #include <cctype>
 #include <cerrno>
 #include <system_error>
 
+#include "base/draft_file.h"
 #include "base/thread_pool.h"
 
 namespace plait {
-namespace {
 
 namespace fs = std::filesystem;
 
-[[noreturn]] void fail_on_file(const char* verb, const fs::path& path, int code) {
+void fail_on_file(const char* verb, const fs::path& path, int code) {
   fail(code == ENOENT ? ErrorKind::not_found : ErrorKind::io, "cannot {} {}: {}", verb,
        quote(path.string()), std::generic_category().message(code));
 }
 
-/// Returns 0, or the system's error code.
-int write_parts(const fs::path& path, const char* mode,
-                const std::vector<std::string_view>& parts) {
-  std::FILE* file = std::fopen(path.c_str(), mode);
-  if (file == nullptr) return errno;
-  int code = 0;
-  for (const std::string_view part : parts) {
-    if (std::fwrite(part.data(), 1, part.size(), file) != part.size()) code = errno;
-  }
-  if (std::fclose(file) != 0) code = errno;
-  return code;
-}
-
-}  // namespace
-
-InputFile::InputFile(const fs::path& path)
-    : path_(path), file_(std::fopen(path.c_str(), "rbe"), std::fclose) {
+InputFile::InputFile(const fs::path& path, bool writable)
+    : path_(path),
+      file_(std::fopen(path.c_str(), writable ? "r+be" : "rbe"), std::fclose),
+      writable_(writable) {
+  const char* const verb = writable ? "write" : "read";
   struct stat status{};
-  if (!file_ || fstat(fileno(file_.get()), &status) != 0) fail_on_file("read", path, errno);
-  if (!S_ISREG(status.st_mode))
-    fail_on_file("read", path, S_ISDIR(status.st_mode) ? EISDIR : ESPIPE);
+  if (!file_ || fstat(fileno(file_.get()), &status) != 0) fail_on_file(verb, path, errno);
+  if (!S_ISREG(status.st_mode)) fail_on_file(verb, path, S_ISDIR(status.st_mode) ? EISDIR : ESPIPE);
   size_ = status.st_size;
 }
 
@@ -67,6 +54,14 @@ void InputFile::read(int64_t offset, int64_t count, void* destination) const {
   }
 }
 
+std::FILE* InputFile::duplicate_stream() const {
+  const int descriptor = fcntl(fileno(file_.get()), F_DUPFD_CLOEXEC, 0);
+  if (descriptor < 0) fail_on_file("read", path_, errno);
+  if (std::FILE* stream = fdopen(descriptor, "rb")) return stream;
+  close(descriptor);
+  fail_on_file("read", path_, ENOMEM);
+}
+
 Array read_file(const fs::path& path) {
   const InputFile file(path);
   Array bytes = allocate(uint8, {file.size()});
@@ -80,19 +75,9 @@ std::string_view bytes_of(const Array& array) {
 }
 
 void write_file(const fs::path& path, const std::vector<std::string_view>& parts) {
-  static std::atomic<int> writes = 0;
-  std::error_code error;
-  // Write through a link, and keep the permissions of what is replaced.
-  const fs::path target = fs::is_symlink(path, error) ? fs::weakly_canonical(path, error) : path;
-  const fs::file_status old = fs::status(target, error);
-  const fs::path draft = target.parent_path() / fmt::format(".plait-{}-{}", getpid(), writes++);
-  int code = write_parts(draft, "wbxe", parts);
-  if (code == 0 && fs::exists(old)) fs::permissions(draft, old.permissions(), error);
-  if (code == 0 && std::rename(draft.c_str(), target.c_str()) != 0) code = errno;
-  if (code != 0) {
-    fs::remove(draft, error);
-    fail_on_file("write", path, code);
-  }
+  DraftFile draft(path);
+  for (const std::string_view part : parts) draft.write(part);
+  draft.commit(true);
 }
 
 std::string lower_case_extension(const fs::path& path) {

@@ -15,18 +15,28 @@ namespace plait {
 
 class InputFile {
  public:
-  explicit InputFile(const std::filesystem::path& path);
+  /// Only a mapping can write to one that is `writable`.
+  explicit InputFile(const std::filesystem::path& path, bool writable = false);
 
   const std::filesystem::path& path() const { return path_; }
   int64_t size() const { return size_; }
   /// Reads exactly `count` bytes from `offset`. A file that ends sooner is an error.
   void read(int64_t offset, int64_t count, void* destination) const;
 
+  bool is_writable() const { return writable_; }
+  std::FILE* stream() const { return file_.get(); }
+  /// Another stream on the same file, whatever has become of its name. The caller closes it.
+  std::FILE* duplicate_stream() const;
+
  private:
   std::filesystem::path path_;
   std::unique_ptr<std::FILE, int (*)(std::FILE*)> file_;
   int64_t size_ = 0;
+  bool writable_;
 };
+
+/// Throws the system's error `code`.
+[[noreturn]] void fail_on_file(const char* verb, const std::filesystem::path& path, int code);
 
 /// A file's bytes, as a uint8 vector.
 Array read_file(const std::filesystem::path& path);

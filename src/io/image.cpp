@@ -1,8 +1,8 @@
 // Images as tensors, whatever their format.
 #include <plait/files.h>
 
-#include "base/file.h"
 #include "io/codecs.h"
+#include "io/saving.h"
 
 namespace plait::image {
 namespace {
@@ -69,7 +69,7 @@ Tensor read(const std::filesystem::path& path, int channels) {
   });
 }
 
-void write(const std::filesystem::path& path, const Tensor& pixels) {
+void write(const std::filesystem::path& path, const Tensor& pixels, const SaveOptions& options) {
   naming_file(path, [&] {
     const std::string extension = lower_case_extension(path);
     if (extension != ".png" && extension != ".jpg" && extension != ".jpeg") {
@@ -77,7 +77,8 @@ void write(const std::filesystem::path& path, const Tensor& pixels) {
            quote(extension));
     }
     const auto encode = extension == ".png" ? io::encode_png : io::encode_jpeg;
-    write_file(path, {encode(checked_pixels(pixels))});
+    io::write_atomically(path, options,
+                         [&](DraftFile& draft) { draft.write(encode(checked_pixels(pixels))); });
   });
 }
 

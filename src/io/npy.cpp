@@ -5,7 +5,7 @@
 #include <charconv>
 #include <optional>
 
-#include "base/fail.h"
+#include "io/saving.h"
 
 namespace plait::io {
 namespace {
@@ -15,13 +15,6 @@ static_assert(std::endian::native == std::endian::little);
 constexpr std::string_view magic = "\x93NUMPY";
 // Far more than any header of plain numbers needs.
 constexpr int64_t longest_header = 1 << 20;
-
-struct Header {
-  DType dtype = float32;
-  bool big_endian = false;
-  bool fortran_order = false;
-  Shape shape;
-};
 
 /// Such as "f4".
 std::string type_code(DType dtype) {
@@ -58,7 +51,7 @@ class HeaderParser {
  public:
   explicit HeaderParser(std::string_view text) : rest_(text) {}
 
-  Header parse() {
+  NpyHeader parse() {
     std::optional<std::string_view> type;
     std::optional<bool> fortran_order;
     std::optional<Shape> shape;
@@ -146,8 +139,15 @@ class HeaderParser {
   std::string_view rest_;
 };
 
-/// Takes the header's bytes off `left`.
-Header read_header(int64_t& left, const ReadNext& read_next) {
+/// The axes of the array in the order in which they lie, the slowest first. It is its own inverse.
+Ints stored_axes(const NpyHeader& header) {
+  return (header.fortran_order ? column_major_order : row_major_order)(header.shape.size());
+}
+
+}  // namespace
+
+NpyHeader read_npy_header(int64_t size, const ReadNext& read_next) {
+  int64_t left = size;
   const auto take = [&](int64_t count) {
     if (count > left) fail(ErrorKind::value, "the file is cut short within its npy header");
     std::string bytes(static_cast<size_t>(count), '\0');
@@ -168,29 +168,17 @@ Header read_header(int64_t& left, const ReadNext& read_next) {
     fail(ErrorKind::value, "the npy header claims {} bytes, and the limit is {}", length,
          longest_header);
   }
-  return HeaderParser(take(length)).parse();
-}
-
-/// Divides, because the product of a damaged header's sizes may overflow.
-bool fits_in(int64_t bytes, const Header& header) {
-  int64_t room = bytes / itemsize(header.dtype);
-  for (const int64_t size : header.shape) {
-    if (size == 0) return true;
-    room /= size;
-  }
-  return room > 0;
-}
-
-}  // namespace
-
-Tensor read_npy(int64_t size, const ReadNext& read_next) {
-  Header header = read_header(size, read_next);
-  if (!fits_in(size, header)) {
+  NpyHeader header = HeaderParser(take(length)).parse();
+  header.length = size - left;
+  if (!fits_in(left, header.dtype, header.shape)) {
     fail(ErrorKind::value, "the file is cut short: {} bytes are too few for a {} array of shape {}",
-         size, header.dtype, header.shape);
+         left, header.dtype, header.shape);
   }
-  Ints axes = row_major_order(header.shape.size());
-  if (header.fortran_order) std::reverse(axes.begin(), axes.end());
+  return header;
+}
+
+Array read_npy_elements(const NpyHeader& header, const ReadNext& read_next) {
+  const Ints axes = stored_axes(header);
   const Array array = allocate(header.dtype, detail::permuted(header.shape, axes));
   const int64_t bytes = byte_count(array.dtype, array.shape);
   read_next(bytes, array.data);
@@ -199,32 +187,66 @@ Tensor read_npy(int64_t size, const ReadNext& read_next) {
     const int64_t width = itemsize(real_type(array.dtype));
     for (int64_t i = 0; i < bytes; i += width) std::reverse(array.data + i, array.data + i + width);
   }
-  if (array.dtype == bool_) {
-    // Kernels count on 0 or 1, while NumPy takes any other byte as true.
-    for (int64_t i = 0; i < bytes; ++i) array.data[i] = std::byte{array.data[i] != std::byte{0}};
-  }
-  return ascontiguousarray(permute_dims(Tensor(array), axes));
+  normalize_bools(array);
+  return ascontiguousarray(permute_dims(Tensor(array), axes)).array();
 }
 
-NpyParts npy_parts(const Tensor& tensor) {
-  tensor.elements("save");
-  if (!tensor.device().is_cpu()) return npy_parts(tensor.to_device(Device::cpu));
-  const Array& array = tensor.array();
-  if (array.dtype == bfloat16) {
-    fail(ErrorKind::type, "npy has no bfloat16 type; convert the tensor to float32 first");
+std::optional<Array> view_npy_elements(const NpyHeader& header, const TensorFile& file,
+                                       int64_t start) {
+  if (header.big_endian && itemsize(header.dtype) > 1) return {};
+  const Ints axes = stored_axes(header);
+  const auto array =
+      file.view({header.dtype, detail::permuted(header.shape, axes), start + header.length});
+  if (!array) return {};
+  return permute_dims(Tensor(*array), axes).array();
+}
+
+std::string npy_header(DType dtype, const Shape& shape) {
+  if (dtype == bfloat16 || is_storage(dtype)) {
+    fail(ErrorKind::type, "npy has no {} type; use .safetensors, or convert to float32", dtype);
   }
-  require_kind("save", array.dtype, arithmetic);
+  require_kind("save", dtype, arithmetic);
   std::string text = fmt::format("{{'descr': '{}{}', 'fortran_order': False, 'shape': ({}{}), }}",
-                                 itemsize(array.dtype) == 1 ? '|' : '<', type_code(array.dtype),
-                                 join(array.shape, [](Size size) { return to_string(size); }),
-                                 array.rank() == 1 ? "," : "");
+                                 itemsize(dtype) == 1 ? '|' : '<', type_code(dtype),
+                                 join(shape, [](Size size) { return to_string(size); }),
+                                 shape.size() == 1 ? "," : "");
   // The format wants the elements to start at a multiple of 64 bytes.
   constexpr int64_t preamble = magic.size() + 4;
   const int64_t length = round_up(preamble + std::ssize(text) + 1, 64) - preamble;
   text.resize(static_cast<size_t>(length - 1), ' ');
   std::string header(magic);
   header += {'\1', '\0', static_cast<char>(length & 0xff), static_cast<char>(length >> 8)};
-  return {header + text + '\n', ascontiguousarray(tensor).array()};
+  return header + text + '\n';
+}
+
+NamedTensors read_npy_file(const TensorFile& file) {
+  const InputFile& input = file.input();
+  int64_t offset = 0;
+  const ReadNext read_next = [&](int64_t count, void* destination) {
+    input.read(std::exchange(offset, offset + count), count, destination);
+  };
+  const NpyHeader header = read_npy_header(input.size(), read_next);
+  const std::optional<Array> view = view_npy_elements(header, file, 0);
+  if (!view && input.is_writable()) {
+    fail(ErrorKind::unsupported, "it cannot be mapped for writing, since its elements are {}",
+         header.dtype == bool_ ? "bools other than 0 and 1"
+         : header.big_endian   ? "big-endian"
+                               : "misaligned");
+  }
+  return {{input.path().stem().string(),
+           file.result(view ? *view : read_npy_elements(header, read_next))}};
+}
+
+void write_npy(DraftFile& draft, const NamedTensors& tensors, const SaveOptions& /*options*/) {
+  if (tensors.size() != 1) {
+    fail(ErrorKind::value, "an .npy file holds one tensor, but there are {}; use .npz",
+         tensors.size());
+  }
+  const Array array = elements_to_save(tensors[0]);
+  const std::string header = npy_header(array.dtype, array.shape);
+  draft.expect(std::ssize(header) + std::ssize(bytes_of(array)));
+  draft.write(header);
+  draft.write(bytes_of(array));
 }
 
 }  // namespace plait::io

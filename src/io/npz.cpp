@@ -5,8 +5,9 @@
 #include <algorithm>
 #include <array>
 
-#include "base/file.h"
 #include "io/npy.h"
+#include "io/saving.h"
+#include "io/zip_output.h"
 
 namespace plait::io {
 namespace {
@@ -15,7 +16,6 @@ using namespace std::string_view_literals;
 
 using Archive = std::unique_ptr<zip_t, decltype(&zip_discard)>;
 using Member = std::unique_ptr<zip_file_t, decltype(&zip_fclose)>;
-using Source = std::unique_ptr<zip_source_t, decltype(&zip_source_free)>;
 
 constexpr std::string_view suffix = ".npy";
 // Deflate cannot do better, so a member that claims more is damaged.
@@ -42,19 +42,28 @@ void require_signature(const InputFile& file) {
   }
 }
 
-Archive open_archive(const std::filesystem::path& path) {
-  int code = 0;
-  Archive archive(zip_open(path.c_str(), ZIP_RDONLY, &code), zip_discard);
-  if (archive) return archive;
-  if (code == ZIP_ER_NOZIP) fail_to_read("its directory is missing; the file may be cut short");
+/// The archive takes over the stream.
+Archive open_archive(std::FILE* stream) {
   zip_error_t error;
-  zip_error_init_with_code(&error, code);
-  const std::string cause = zip_error_strerror(&error);
-  zip_error_fini(&error);
-  fail_to_read(cause.c_str());
+  zip_error_init(&error);
+  const std::unique_ptr<zip_error_t, decltype(&zip_error_fini)> finisher(&error, zip_error_fini);
+  zip_source_t* source = zip_source_filep_create(stream, 0, -1, &error);
+  if (source == nullptr) {
+    std::fclose(stream);
+    fail_to_read(zip_error_strerror(&error));
+  }
+  Archive archive(zip_open_from_source(source, ZIP_RDONLY, &error), zip_discard);
+  if (archive) return archive;
+  zip_source_free(source);
+  fail_to_read(zip_error_code_zip(&error) == ZIP_ER_NOZIP
+                   ? "its directory is missing; the file may be cut short"
+                   : zip_error_strerror(&error));
 }
 
-Tensor read_member(zip_t* archive, const zip_stat_t& status, int64_t file_size) {
+/// `stream` is the one from which the archive reads.
+Array read_member(zip_t* archive, const zip_stat_t& status, const TensorFile& file,
+                  std::FILE* stream) {
+  const int64_t file_size = file.input().size();
   if (status.comp_method != ZIP_CM_STORE && status.comp_method != ZIP_CM_DEFLATE) {
     fail(ErrorKind::unsupported, "expected no compression or deflate, but the zip method is {}",
          status.comp_method);
@@ -70,7 +79,7 @@ Tensor read_member(zip_t* archive, const zip_stat_t& status, int64_t file_size) 
     if (got < 0) fail_to_read(zip_file_strerror(member.get()));
     return got;
   };
-  Tensor tensor = read_npy(static_cast<int64_t>(status.size), [&](int64_t count, void* start) {
+  const ReadNext read_next = [&](int64_t count, void* start) {
     for (int64_t done = 0; done < count;) {
       // zlib counts in 32 bits.
       const int64_t got =
@@ -78,16 +87,50 @@ Tensor read_member(zip_t* archive, const zip_stat_t& status, int64_t file_size) 
       if (got == 0) fail(ErrorKind::value, "the array is cut short");
       done += got;
     }
-  });
+  };
+  const auto size = static_cast<int64_t>(status.size);
+  const NpyHeader header = read_npy_header(size, read_next);
+  if (file.is_mapped() && status.comp_method == ZIP_CM_STORE) {
+    // libzip does not say where a member lies, but it has read just to the end of the header.
+    const int64_t start = std::ftell(stream) - header.length;
+    if (start < 0 || size > file_size - start) fail(ErrorKind::value, "the array is cut short");
+    if (const std::optional<Array> view = view_npy_elements(header, file, start)) return *view;
+  }
+  const Array array = read_npy_elements(header, read_next);
   // libzip compares the checksum only when a read meets the member's end.
   std::array<char, 4096> rest{};
   while (read_some(rest.size(), rest.data()) > 0) {
   }
-  return tensor;
+  return array;
 }
 
-/// `parts` is not read until the archive is closed.
-void add_member(zip_t* archive, const std::string& name, const NpyParts& parts) {
+/// A member's contents.
+struct NpyParts {
+  std::string header;
+  Array elements;
+};
+
+/// Pads the local header that starts at `offset` so that the member is aligned for any vector, and
+/// returns where the member ends.
+int64_t align_member(zip_t* archive, zip_uint64_t index, int64_t offset, int64_t name_size,
+                     int64_t size) {
+  constexpr int64_t local_header = 30;
+  constexpr int64_t zip64_field = 20;
+  constexpr int64_t field_header = 4;
+  // Android's field for the purpose: the alignment in two bytes, and then zeros.
+  constexpr zip_uint16_t alignment_field = 0xd935;
+  constexpr std::array<zip_uint8_t, 66> field = {64};
+  offset +=
+      local_header + name_size + (size > int64_t{ZIP_UINT32_MAX} ? zip64_field : 0) + field_header;
+  const int64_t start = round_up(offset + 2, 64);
+  if (zip_file_extra_field_set(archive, index, alignment_field, ZIP_EXTRA_FIELD_NEW, field.data(),
+                               static_cast<zip_uint16_t>(start - offset), ZIP_FL_LOCAL) != 0)
+    fail_to_pack(zip_strerror(archive));
+  return start + size;
+}
+
+/// `parts` is not read until the archive is closed. Returns where the next member will start.
+int64_t add_member(zip_t* archive, const std::string& name, const NpyParts& parts, int64_t offset) {
   if (name.contains('\0') || name.size() > longest_name) {
     fail(ErrorKind::value, "a name in an npz file may have up to {} bytes, and no null character",
          longest_name);
@@ -113,26 +156,16 @@ void add_member(zip_t* archive, const std::string& name, const NpyParts& parts) 
       zip_file_set_dostime(archive, position, 0, first_of_january_1980, 0) != 0) {
     fail_to_pack(zip_strerror(archive));
   }
-}
-
-Array contents_of(zip_source_t* source) {
-  zip_stat_t status;
-  if (zip_source_stat(source, &status) != 0 || zip_source_open(source) != 0) {
-    fail_to_pack(zip_error_strerror(zip_source_error(source)));
-  }
-  Array bytes = allocate(uint8, {status.size});
-  if (zip_source_read(source, bytes.data, status.size) != static_cast<int64_t>(status.size)) {
-    fail_to_pack(zip_error_strerror(zip_source_error(source)));
-  }
-  return bytes;
+  return align_member(archive, position, offset, std::ssize(file_name),
+                      std::ssize(parts.header) + std::ssize(bytes_of(parts.elements)));
 }
 
 }  // namespace
 
-NamedTensors read_npz(const std::filesystem::path& path) {
-  const InputFile file(path);
-  require_signature(file);
-  const Archive archive = open_archive(path);
+NamedTensors read_npz(const TensorFile& file) {
+  require_signature(file.input());
+  std::FILE* const stream = file.input().duplicate_stream();
+  const Archive archive = open_archive(stream);
   const auto count = static_cast<zip_uint64_t>(zip_get_num_entries(archive.get(), 0));
   NamedTensors tensors;
   for (zip_uint64_t index = 0; index < count; ++index) {
@@ -144,28 +177,32 @@ NamedTensors read_npz(const std::filesystem::path& path) {
     if (name.ends_with('/')) continue;  // a folder
     if (name.ends_with(suffix)) name.remove_suffix(suffix.size());
     tensors.add(std::string(name), naming_file(status.name, [&] {
-                  return read_member(archive.get(), status, file.size());
+                  return file.result(read_member(archive.get(), status, file, stream));
                 }));
   }
   return tensors;
 }
 
-void write_npz(const std::filesystem::path& path, const NamedTensors& tensors) {
-  if (tensors.size() == 0) return write_file(path, {empty_archive});
+void write_npz(DraftFile& draft, const NamedTensors& tensors, const SaveOptions& /*options*/) {
+  if (tensors.size() == 0) return draft.write(empty_archive);
   std::vector<NpyParts> members;
   members.reserve(tensors.size());  // libzip keeps pointers into them
-
-  const Source memory(zip_source_buffer_create(nullptr, 0, 0, nullptr), zip_source_free);
-  Archive archive(zip_open_from_source(memory.get(), ZIP_TRUNCATE, nullptr), zip_discard);
-  if (!archive) fail(ErrorKind::memory, "cannot allocate a zip archive");
-  zip_source_keep(memory.get());  // the archive took over the first reference
+  ZipOutput output(draft);
+  Archive archive(output.open(), zip_discard);
+  int64_t offset = 0;
   for (const NamedTensors::Entry& entry : tensors) {
-    members.push_back(naming_file(entry.first, [&] { return npy_parts(entry.second); }));
-    add_member(archive.get(), entry.first, members.back());
+    members.push_back(naming_tensor(entry.first, [&] {
+      const Array array = elements_to_save(entry.second);
+      return NpyParts{npy_header(array.dtype, array.shape), array};
+    }));
+    offset = add_member(archive.get(), entry.first, members.back(), offset);
   }
-  if (zip_close(archive.get()) != 0) fail_to_pack(zip_strerror(archive.get()));
+  draft.expect(offset);
+  if (zip_close(archive.get()) != 0) {
+    output.rethrow_failure();
+    fail_to_pack(zip_strerror(archive.get()));
+  }
   std::ignore = archive.release();  // closing freed it
-  write_file(path, {bytes_of(contents_of(memory.get()))});
 }
 
 }  // namespace plait::io

@@ -1,14 +1,13 @@
 // NumPy's zip archive of npy files.
 #pragma once
 
-#include <plait/tensor.h>
-
-#include <filesystem>
+#include "base/draft_file.h"
+#include "io/tensor_file.h"
 
 namespace plait::io {
 
-NamedTensors read_npz(const std::filesystem::path& path);
-/// Stores the tensors without compression, as `numpy.savez` does.
-void write_npz(const std::filesystem::path& path, const NamedTensors& tensors);
+NamedTensors read_npz(const TensorFile& file);
+/// Stores the tensors without compression, as `numpy.savez` does, and aligned for mapping.
+void write_npz(DraftFile& draft, const NamedTensors& tensors, const SaveOptions& options);
 
 }  // namespace plait::io

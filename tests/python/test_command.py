@@ -10,8 +10,10 @@ import numpy as np
 import onnx
 import onnxruntime
 import pytest
+import safetensors.numpy
 from onnx import helper
 from PIL import Image
+from test_gguf import writing
 
 import plait
 
@@ -77,6 +79,15 @@ class Command:
 @pytest.fixture
 def command(build_dir):
     return Command(build_dir / "cli" / "plait")
+
+
+def test_safetensors_and_gguf(command):
+    safetensors.numpy.save_file({"a": A}, "a.safetensors")
+    with writing("b.gguf") as writer:
+        writer.add_tensor("b", B)
+    command.run("pair.onnx b.gguf a.safetensors -o out.safetensors")
+    outputs = safetensors.numpy.load_file("out.safetensors")
+    np.testing.assert_equal(outputs, {"sum": A + B, "difference": A - B})
 
 
 @pytest.mark.parametrize(

@@ -5,13 +5,14 @@ import io
 import resource
 import struct
 import zipfile
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 
 import plait
 
-DTYPES = ["?", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2", "f4", "f8"]
+DTYPES = ["?", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2", "f4", "f8", "c16"]
 SHAPES = [(), (1,), (5,), (0,), (2, 0, 3), (2, 3, 4), (1, 2) * 4]
 SAVERS = [np.savez, np.savez_compressed]
 
@@ -261,14 +262,15 @@ def test_npy_cut_anywhere(npy):
             plait.load(npy)
 
 
+@pytest.mark.parametrize("mmap", [False, True])
 @pytest.mark.parametrize("save", SAVERS)
-def test_npz_cut_anywhere(npz, save):
+def test_npz_cut_anywhere(npz, save, mmap):
     save(npz, x=sample((2, 3)))
     whole = npz.read_bytes()
     for length in range(len(whole)):
         replace(npz, whole[:length])
         with pytest.raises(ValueError, match=r"arrays\.npz.*cut short"):
-            plait.load(npz)
+            plait.load(npz, mmap)
 
 
 @pytest.mark.parametrize("save", SAVERS)
@@ -298,7 +300,7 @@ def test_wrong_npz(npz):
         plait.load(npz)
 
 
-@pytest.mark.parametrize("name", ["x.npy", "x.npz"])
+@pytest.mark.parametrize("name", ["x.npy", "x.npz", "x.safetensors"])
 def test_wrong_paths(tmp_path, name):
     with pytest.raises(FileNotFoundError, match=name):
         plait.load(tmp_path / name)
@@ -313,9 +315,9 @@ def test_wrong_paths(tmp_path, name):
 
 
 def test_wrong_extension(tmp_path):
-    with pytest.raises(ValueError, match=r'\.npy or \.npz, but got "\.csv"'):
+    with pytest.raises(ValueError, match=r'\.safetensors or \.gguf, but got "\.csv"'):
         plait.load(tmp_path / "x.csv")
-    with pytest.raises(ValueError, match=r'\.npy or \.npz, but got ""'):
+    with pytest.raises(ValueError, match=r'\.npz or \.safetensors, but got ""'):
         plait.save(tmp_path / "x", sample((3,)))
 
 
@@ -333,9 +335,40 @@ def test_a_refused_save_keeps_the_old_file(npy, npz):
         assert path.read_bytes() == b"old"
 
 
-@pytest.mark.parametrize(
-    ("name", "write"), [("x.npy", plait.save), ("x.npz", plait.save), ("x.png", plait.image.write)]
+every_writer = pytest.mark.parametrize(
+    ("name", "write"),
+    [
+        ("x.npy", plait.save),
+        ("x.npz", plait.save),
+        ("x.safetensors", plait.save),
+        ("x.png", plait.image.write),
+        ("x.npy", lambda path, x, **options: plait.create_mapped(path, x.shape, **options)),
+    ],
 )
+
+
+@every_writer
+def test_only_one_of_many_writers_makes_a_new_file(tmp_path, name, write):
+    path, pixels = tmp_path / name, sample((500, 500), "u1")
+    with ThreadPoolExecutor(8) as pool:
+        writes = [pool.submit(write, path, pixels, overwrite=False) for _ in range(8)]
+    errors = [done.exception() for done in writes if done.exception()]
+    assert len(errors) == 7
+    for error in errors:
+        assert isinstance(error, FileExistsError) and isinstance(error, plait.Error)
+    first = path.read_bytes()
+    with pytest.raises(FileExistsError, match=name):
+        write(path, pixels[:1], overwrite=False)
+    assert path.read_bytes() == first
+    assert list(tmp_path.iterdir()) == [path]
+
+
+def test_metadata_is_never_dropped(npz):
+    with pytest.raises(ValueError, match=r"only a \.safetensors"):
+        plait.save(npz, sample((3,)), metadata={"a": "b"})
+
+
+@every_writer
 def test_a_write_that_runs_out_of_room_keeps_the_old_file(tmp_path, name, write):
     path = tmp_path / name
     path.write_bytes(b"old")
