@@ -1,10 +1,11 @@
-// Times calls from C++: small eager ops, and each model of a folder that zoo.py exported.
+// Times calls from C++: small eager ops, loops over a View, and each model of a folder that zoo.py exported.
 //
 //   plait_bench [Google Benchmark's options] [FOLDER]
 #include <benchmark/benchmark.h>
 #include <plait/plait.h>
 
 #include <iostream>
+#include <numeric>
 
 namespace fs = std::filesystem;
 namespace pl = plait;
@@ -29,6 +30,45 @@ void add_small_ops() {
   add_case("transpose", [=] { return pl::matrix_transpose(a); });
 }
 
+/// Each loop over a View beside the same over a pointer.
+void add_loops() {
+  const pl::Tensor a = pl::ones({250, 300});
+  const auto add_loop = [&](const char* name, auto loop) {
+    add_case(name, [=] {
+      pl::View<float> view = a.view<float>();
+      benchmark::DoNotOptimize(view);
+      const float result = loop(view);
+      benchmark::ClobberMemory();
+      return result;
+    });
+  };
+  using Cells = pl::View<float>;
+  add_loop("negate by pointer", [](const Cells& x) {
+    for (float& cell : std::span(x.data(), x.size())) cell = -cell;
+    return 0.F;
+  });
+  add_loop("negate by for_each", [](const Cells& x) {
+    x.for_each([](float& cell) { cell = -cell; });
+    return 0.F;
+  });
+  add_loop("negate by index", [](const Cells& x) {
+    for (std::int64_t i = 0; i < x.shape(0); ++i) {
+      for (std::int64_t j = 0; j < x.shape(1); ++j) x(i, j) = -x(i, j);
+    }
+    return 0.F;
+  });
+  add_loop("negate by iterator", [](const Cells& x) {
+    for (float& cell : x) cell = -cell;
+    return 0.F;
+  });
+  add_loop("total by pointer", [](const Cells& x) { return std::accumulate(x.data(), x.data() + x.size(), 0.F); });
+  add_loop("total by iterator", [](const Cells& x) {
+    float total = 0;
+    for (const float cell : x) total += cell;
+    return total;
+  });
+}
+
 void add_models(const fs::path& folder) {
   for (fs::path file : fs::directory_iterator(folder)) {
     if (file.extension() != ".onnx") continue;
@@ -45,6 +85,7 @@ int main(int argc, char** argv) {
   benchmark::Initialize(&argc, argv);
   try {
     add_small_ops();
+    add_loops();
     if (argc > 1) add_models(argv[1]);
     benchmark::RunSpecifiedBenchmarks();
   } catch (const std::exception& error) {

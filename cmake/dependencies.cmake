@@ -29,11 +29,9 @@ plait_header_library(dlpack dlpack/dlpack.h dmlc/dlpack v1.3 include)
 plait_header_library(protozero protozero/pbf_reader.hpp mapbox/protozero v1.7.1 include)
 plait_header_library(eigen Eigen/Eigenvalues eigen-mirror/eigen 3.4.0 . PATH_SUFFIXES eigen3)
 plait_header_library(opencl CL/cl.h KhronosGroup/OpenCL-Headers v2023.12.14 .)
+plait_header_library(json nlohmann/json.hpp nlohmann/json v3.11.2 single_include)
 if(PLAIT_BUILD_COMMAND)
   plait_header_library(cli11 CLI/CLI.hpp CLIUtils/CLI11 v2.1.2 include)
-endif()
-if(PLAIT_BUILD_COMMAND OR PLAIT_WITH_FILES)
-  plait_header_library(json nlohmann/json.hpp nlohmann/json v3.11.2 single_include)
 endif()
 
 # The CUDA driver needs only two of the toolkit's headers, which cannot be fetched. Without them it

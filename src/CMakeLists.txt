@@ -11,9 +11,9 @@ add_library(plait::plait ALIAS plait)
 target_compile_features(plait PUBLIC cxx_std_23)
 target_include_directories(plait PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> PRIVATE .)
 target_link_libraries(plait PRIVATE fmt::fmt Threads::Threads plait_highway plait_dlpack
-                      plait_protozero plait_opencl plait_cuda ${CMAKE_DL_LIBS})
+                      plait_json plait_protozero plait_opencl plait_cuda ${CMAKE_DL_LIBS})
 if(PLAIT_WITH_FILES)
-  target_link_libraries(plait PRIVATE PkgConfig::plait_codecs plait_json)
+  target_link_libraries(plait PRIVATE PkgConfig::plait_codecs)
   target_compile_definitions(plait PRIVATE PLAIT_WITH_FILES)
 endif()
 set_source_files_properties(base/version.cpp PROPERTIES

@@ -4,11 +4,20 @@ set(INSTALL_GTEST OFF)
 FetchContent_MakeAvailable(GTest)
 
 file(GLOB sources CONFIGURE_DEPENDS */*.cpp)
-list(FILTER sources EXCLUDE REGEX "/tests/slow/")
+list(FILTER sources EXCLUDE REGEX "/tests/(slow|project)/")
 add_executable(plait_tests ${sources})
 target_include_directories(plait_tests PRIVATE . "${PROJECT_SOURCE_DIR}/src")
 target_link_libraries(plait_tests PRIVATE plait::plait plait_dlpack plait_protozero
                       GTest::gtest_main Threads::Threads)
+# Other libraries' types, for the tests of exchange. OpenCV's core has no CMake file of its own.
+target_link_libraries(plait_tests PRIVATE plait_eigen)
+if(NOT CMAKE_CROSSCOMPILING)
+  find_path(PLAIT_opencv_INCLUDE_DIR opencv2/core.hpp PATH_SUFFIXES opencv4 REQUIRED)
+  find_library(PLAIT_opencv_LIBRARY opencv_core REQUIRED)
+  target_include_directories(plait_tests SYSTEM PRIVATE "${PLAIT_opencv_INCLUDE_DIR}")
+  target_link_libraries(plait_tests PRIVATE "${PLAIT_opencv_LIBRARY}")
+  target_compile_definitions(plait_tests PRIVATE PLAIT_TEST_OPENCV)
+endif()
 # The tests spend their time in the library, and compile much faster this way.
 target_compile_options(plait_tests PRIVATE -O0)
 

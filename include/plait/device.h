@@ -2,7 +2,8 @@
 // one GPU is done in order, and a call returns before it is done.
 #pragma once
 
-#include <cstdint>
+#include <plait/view.h>
+
 #include <memory>
 #include <string>
 #include <string_view>
@@ -11,22 +12,6 @@
 namespace plait {
 
 class Tensor;
-
-/// `Device::cpu`, `Device::cuda` or `Device::opencl`. `{Device::Kind::cuda, 1}` is a second GPU.
-/// Python has their names: "cpu", "cuda", "opencl" and "cuda:1".
-struct Device {
-  enum class Kind : std::uint8_t { cpu, cuda, opencl };
-
-  Kind kind = Kind::cpu;
-  std::uint8_t index = 0;
-
-  static const Device cpu, cuda, opencl;
-  constexpr bool is_cpu() const { return kind == Kind::cpu; }
-  bool operator==(const Device&) const = default;
-};
-inline constexpr Device Device::cpu = {};
-inline constexpr Device Device::cuda = {Kind::cuda};
-inline constexpr Device Device::opencl = {Kind::opencl};
 
 std::string to_string(Device device);
 /// The device that `to_string` calls `name`.

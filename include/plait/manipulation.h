@@ -19,6 +19,9 @@ Tensor bitcast(const Tensor& x, DType dtype);
 Tensor copy(const Tensor& x, Order order = Order::C);
 /// `x` itself if it is row-major, else a copy.
 Tensor ascontiguousarray(const Tensor& x);
+/// A view whose axes have these labels, which must differ. An empty one, or None, is no label.
+/// Views, copies, elementwise ops and reductions keep them.
+Tensor with_labels(const Tensor& x, const std::vector<std::string>& labels);
 /// A view of the real parts.
 Tensor real(const Tensor& x);
 /// A view of the imaginary parts; for real numbers, zeros.

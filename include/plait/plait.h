@@ -14,11 +14,13 @@
 #include <plait/files.h>
 #include <plait/indexing.h>
 #include <plait/inspection.h>
+#include <plait/layouts.h>
 #include <plait/linalg.h>
 #include <plait/manipulation.h>
 #include <plait/model.h>
 #include <plait/nn.h>
 #include <plait/operators.h>
+#include <plait/ownership.h>
 #include <plait/products.h>
 #include <plait/random.h>
 #include <plait/reduction.h>

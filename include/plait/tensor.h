@@ -4,6 +4,7 @@
 #include <plait/detail/array.h>
 #include <plait/detail/methods.h>
 #include <plait/indexing.h>
+#include <plait/layouts.h>
 #include <plait/manipulation.h>
 #include <plait/reduction.h>
 
@@ -18,7 +19,8 @@ namespace plait {
 class Selection;
 namespace detail {
 struct Recorded;
-}
+struct Extras;
+}  // namespace detail
 
 /// A handle to an n-dimensional array. Copying it makes a second handle to the same elements.
 ///
@@ -31,10 +33,12 @@ class Tensor {
   explicit Tensor(detail::Array&& array, std::shared_ptr<const detail::Recorded> recorded = nullptr)
       : array_(std::move(array)), recorded_(std::move(recorded)) {}
 
-  bool defined() const { return array_.storage || recorded_; }
+  bool defined() const { return array_.storage || recorded_ || !is_dense(); }
   bool is_recorded() const { return recorded_ != nullptr; }
   DType dtype() const { return array_.dtype; }
   Device device() const { return array_.device; }
+  LayoutKind layout() const { return layout_; }
+  bool is_dense() const { return layout_ == LayoutKind::dense; }
   const Shape& shape() const { return array_.shape; }
   /// The size of one axis. A negative axis counts from the back.
   Size shape(std::int64_t axis) const {
@@ -53,6 +57,39 @@ class Tensor {
   std::int64_t storage_offset() const;
   bool is_read_only() const { return array_.read_only; }
 
+  /// One for each axis, and empty where `with_labels` gave it none.
+  std::vector<std::string> labels() const;
+  bool has_labels() const { return extras_ && is_dense(); }
+  /// The number of the axis that has this label.
+  std::int64_t axis(std::string_view label) const;
+  Tensor select(std::string_view label, const Operand& index) const {
+    return select(axis(label), index);
+  }
+
+  /// What a sparse or ragged tensor stores. A dense one's values are itself.
+  Tensor values() const;
+  /// Of a sparse tensor: how many values it stores.
+  std::int64_t nnz() const;
+  /// Their positions: the columns in CSR, the rows in CSC, and [ndim, nnz] in COO. That is a copy
+  /// if the tensor was made from a vector for each axis.
+  Tensor indices() const;
+  /// Their positions along one axis. It is computed if that axis has offsets instead.
+  Tensor indices(std::int64_t axis) const;
+  /// Where the values of each row, or of each column in CSC, start; and last, where they all end.
+  Tensor offsets() const;
+  Tensor to_dense() const { return plait::to_dense(*this); }
+  Tensor to_layout(LayoutKind layout) const { return plait::to_layout(*this, layout); }
+  ragged::Padded to_padded(const Scalar& fill = 0, std::optional<std::int64_t> length = {}) const;
+
+  /// What `adopt` was given, if that has this type; else null.
+  template <class T>
+  const T* owner() const {
+    const detail::StorageRef storage = values().array_.storage;
+    return storage ? storage->owner.as<T>() : nullptr;
+  }
+  /// For a function that takes any library's tensors. It must not outlive this handle.
+  operator AnyView() const;
+
   Tensor to_device(Device device) const { return plait::to_device(*this, device); }
 
   /// The first element, of a tensor on the CPU. A read-only tensor needs a const `T`.
@@ -65,12 +102,20 @@ class Tensor {
   std::span<T> span() const {
     return {data<T>(), contiguous_size()};
   }
+  /// The same for any strides.
+  template <Number T>
+  View<T> view() const {
+    data<T>();
+    return *AnyView(*this).as<T>();
+  }
   /// The first element's address, whatever its type and device.
   const void* raw_data() const { return elements("raw_data").data; }
 
   /// One element, converted to `T`.
   template <Element T, std::integral... Indices>
   T at(Indices... indices) const {
+    if (!is_dense()) [[unlikely]]
+      return element({static_cast<std::int64_t>(indices)...}).template item<T>();
     return read<T>(address({static_cast<std::int64_t>(indices)...}));
   }
   /// The only element, converted to `T`.
@@ -111,8 +156,19 @@ class Tensor {
 #undef PLAIT_METHOD
 
   // For the layers of Plait itself.
-  const detail::Array& array() const { return array_; }
-  detail::Array& own_array() { return array_; }
+  const detail::Array& array() const { return is_dense() ? array_ : elements("this op"); }
+  /// For changing the axes, and so it drops their labels.
+  detail::Array& own_array() {
+    if (extras_) [[unlikely]]
+      drop_labels();
+    return array_;
+  }
+  bool has_elements() const { return static_cast<bool>(array_.storage); }
+  const detail::Extras* extras() const { return extras_.get(); }
+  void set_extras(std::shared_ptr<const detail::Extras> extras, LayoutKind layout) {
+    extras_ = std::move(extras);
+    layout_ = layout;
+  }
   const detail::Recorded* recorded() const { return recorded_.get(); }
   /// `array`, or an error that names `op` if there are no elements to read.
   const detail::Array& elements(const char* op) const {
@@ -123,6 +179,8 @@ class Tensor {
 
  private:
   [[noreturn]] void fail_without_elements(const char* op) const;
+  void drop_labels();
+  Tensor element(const Ints& indices) const;
   void* typed_data(const char* op, DType dtype, bool writable) const;
   std::size_t contiguous_size() const;
   const std::byte* address(const Ints& indices) const;
@@ -140,7 +198,20 @@ class Tensor {
 
   detail::Array array_;
   std::shared_ptr<const detail::Recorded> recorded_;  // null for a plain tensor
+  std::shared_ptr<const detail::Extras> extras_;      // labels, or what a layout stores
+  LayoutKind layout_ = LayoutKind::dense;
 };
+
+struct ragged::Padded {
+  Tensor values;
+  /// [rows, length]: true where the row has an element.
+  Tensor mask;
+};
+
+inline ragged::Padded Tensor::to_padded(const Scalar& fill,
+                                        std::optional<std::int64_t> length) const {
+  return ragged::to_padded(*this, fill, length);
+}
 
 /// What indexing gives: a Tensor whose temporary form writes the selected elements when it is
 /// assigned to or updated.
@@ -148,7 +219,7 @@ class Selection : public Tensor {
  public:
   Selection(const Tensor& x, std::span<const Index> entries) : Tensor(plait::index(x, entries)) {
     for (const Index& entry : entries) {
-      if (entry.array != nullptr) [[unlikely]] {
+      if (entry.array != nullptr || !x.is_dense()) [[unlikely]] {
         remember(x, entries);
         break;
       }

@@ -132,3 +132,8 @@ class Difference(NamedTuple):
 class Verdict(NamedTuple):
     values: list[Difference]
     first: Difference | None
+
+
+class Padded(NamedTuple):
+    values: Tensor
+    mask: Tensor

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
     from plait._plait import DType, Size
 
-__all__ = ["Axes", "DTypeLike", "PathLike", "ShapeLike", "SizeLike", "TensorLike"]
+__all__ = ["Axes", "DTypeLike", "LabelledAxes", "PathLike", "ShapeLike", "SizeLike", "TensorLike"]
 
 
 class SupportsDLPack(Protocol):
@@ -24,4 +24,5 @@ DTypeLike: TypeAlias = "DType | NumpyType"
 SizeLike: TypeAlias = "SupportsIndex | str"
 ShapeLike: TypeAlias = "SizeLike | Sequence[SizeLike]"
 Axes: TypeAlias = SupportsIndex | Sequence[SupportsIndex]
+LabelledAxes: TypeAlias = SupportsIndex | str | Sequence[SupportsIndex | str]
 PathLike: TypeAlias = "str | os.PathLike[str]"

@@ -253,6 +253,16 @@ std::vector<Tensor> from_python<std::vector<Tensor>>(nb::handle value) {
   return list_from_python<std::vector<Tensor>>(value);
 }
 
+/// None is the empty string.
+template <>
+std::vector<std::string> from_python<std::vector<std::string>>(nb::handle value) {
+  if (!is_list(value)) fail_argument("a list of strings", value);
+  std::vector<std::string> texts;
+  for (const nb::handle text : value)
+    texts.push_back(text.is_none() ? "" : from_python<std::string>(text));
+  return texts;
+}
+
 template <>
 NamedTensors from_python<NamedTensors>(nb::handle value) {
   NamedTensors tensors;

@@ -32,6 +32,7 @@ void bind_creation(const Scope& scope) {
   scope.def("asarray(obj, /, dtype=None, *, copy=None, device=None)", as_array);
   scope.def("from_dlpack(x, /, *, copy=None, device=None)", tensor_from_dlpack,
             "A tensor over the memory of anything that has `__dlpack__`.");
+  scope.def("from_arrow(x, /, *, copy=None)", tensor_from_arrow);
   scope.def("frombuffer(buffer, dtype='float32', count=-1, offset=0)", frombuffer);
   scope.def("empty(shape, dtype=None, order='C', *, device=None)", filled<empty>);
   scope.def("zeros(shape, dtype=None, order='C', *, device=None)", filled<zeros>);

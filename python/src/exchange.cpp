@@ -184,6 +184,8 @@ int get_buffer(PyObject* self, Py_buffer* view, int flags) noexcept {
     return -1;
   };
   const auto asks = [&](int wanted) { return (flags & wanted) == wanted; };
+  if (!tensor_in(self)->is_dense())
+    return refuse("the tensor is sparse or ragged: use its values, to_dense or to_padded");
   const detail::Array& array = tensor_in(self)->array();
   const char* format = formats[static_cast<size_t>(array.dtype)];
   if (!array.storage) return refuse("a recorded tensor has no elements until its model runs");

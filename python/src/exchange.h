@@ -1,4 +1,4 @@
-// The buffer protocol and DLPack, both ways, with no copy.
+// The buffer protocol, DLPack and Arrow, both ways, with no copy.
 #pragma once
 
 #include "convert.h"
@@ -10,6 +10,7 @@ Tensor tensor_from_buffer(nb::handle value);
 /// A copy of nested lists, or of a NumPy array, of strings.
 Tensor tensor_from_strings(nb::handle value);
 Tensor tensor_from_dlpack(nb::handle value, std::optional<bool> copy = {});
+Tensor tensor_from_arrow(nb::handle value, std::optional<bool> copies);
 
 int get_buffer(PyObject* self, Py_buffer* view, int flags) noexcept;
 void release_buffer(PyObject* self, Py_buffer* view) noexcept;
@@ -18,5 +19,7 @@ void release_buffer(PyObject* self, Py_buffer* view) noexcept;
 Shape dlpack_device(const Tensor& x);
 nb::object to_capsule(const Tensor& x, nb::handle stream, nb::handle max_version,
                       nb::handle dl_device, std::optional<bool> copy);
+/// A consumer that asks for another schema casts the result itself.
+nb::object to_arrow_capsules(const Tensor& x, nb::handle requested_schema);
 
 }  // namespace plait::python

@@ -9,6 +9,8 @@ namespace plait::python {
 namespace {
 
 constexpr size_t most_parameters = 16;
+/// The parameters that take a label of the first argument's for an axis.
+constexpr std::string_view axis_names[] = {"axis", "axes", "axis1", "axis2"};
 
 /// A signature as Python's own compiler reads it. That takes a while, so it waits for the first
 /// use.
@@ -41,10 +43,15 @@ struct Parameters {
       if (is_out) out = i;
       if (given == Py_None && nb::handle(keys[i]).equal(nb::str("copy"))) copy = i;
       if (i >= own && !is_out) device = i;
-      const std::string type = has_tuple && i == positional ? "Any"
-                               : i < own                    ? target.annotations[i]
-                               : is_out                     ? "TensorLike"
-                                                            : "str";
+      const bool is_axis = std::ranges::count(axis_names, from_python<std::string>(keys[i])) > 0;
+      if (is_axis) axes.push_back(i);
+      const std::string type =
+          has_tuple && i == positional                                   ? "Any"
+          : is_axis && std::string_view(target.annotations[i]) == "int"  ? "int | str"
+          : is_axis && std::string_view(target.annotations[i]) == "Axes" ? "LabelledAxes"
+          : i < own                                                      ? target.annotations[i]
+          : is_out                                                       ? "TensorLike"
+                                                                         : "str";
       annotations[keys[i]] = to_python(given == Py_None && type != "Any" ? type + " | None" : type);
     }
     annotations["return"] = target.annotations.back();
@@ -54,6 +61,7 @@ struct Parameters {
   nb::object prototype;
   std::vector<PyObject*> keys;  ///< the names, in the order written
   std::array<PyObject*, most_parameters> defaults = {};
+  std::vector<size_t> axes;
   size_t positional = 0;
   size_t positional_only = 0;
   bool has_tuple = false;
@@ -107,6 +115,14 @@ bool match(const Parameters& parameters, std::span<PyObject* const> positional, 
   return std::find(arguments, arguments + keys.size(), nullptr) == arguments + keys.size();
 }
 
+nb::object numbered_axes(const Tensor& x, nb::handle axes) {
+  if (PyUnicode_Check(axes.ptr())) return to_python(x.axis(from_python<std::string>(axes)));
+  if (!PyTuple_Check(axes.ptr()) && !PyList_Check(axes.ptr())) return nb::borrow(axes);
+  nb::list numbers;
+  for (const nb::handle axis : axes) numbers.append(numbered_axes(x, axis));
+  return nb::tuple(numbers);
+}
+
 PyObject* call_function(PyObject* self, PyObject* const* given, size_t flagged_count,
                         PyObject* names) {
   return guarded([&]() -> nb::object {
@@ -119,6 +135,12 @@ PyObject* call_function(PyObject* self, PyObject* const* given, size_t flagged_c
       // The empty prototype raises Python's usual error for this call.
       Py_XDECREF(PyObject_Vectorcall(parameters.prototype.ptr(), given, flagged_count, names));
       throw nb::python_error();
+    }
+    std::vector<nb::object> numbers;
+    for (const size_t i : parameters.axes) {
+      const Tensor* const x = tensor_in(arguments[0]);
+      if (x != nullptr && (x->has_labels() || PyUnicode_Check(arguments[i])))
+        arguments[i] = numbers.emplace_back(numbered_axes(*x, arguments[i])).ptr();
     }
     nb::object result = function.target.invoke(function.target.function, arguments.data());
     if (parameters.device && arguments[*parameters.device] != Py_None) {

@@ -34,6 +34,7 @@ PLAIT_ANNOTATION(Tensor, "TensorLike", "Tensor")
 PLAIT_ANNOTATION(Operand, "TensorLike", "Tensor")
 PLAIT_ANNOTATION(Out, "TensorLike", "Tensor")
 PLAIT_ANNOTATION(std::vector<Tensor>, "Sequence[TensorLike]", "tuple[Tensor, ...]")
+PLAIT_ANNOTATION(std::vector<std::string>, "Sequence[str | None]", "tuple[str | None, ...]")
 PLAIT_ANNOTATION(Scalar, "complex | Size", "complex")
 PLAIT_ANNOTATION(Size, "SizeLike", "int")
 PLAIT_ANNOTATION(Shape, "ShapeLike", "tuple[int, ...]")
@@ -143,6 +144,7 @@ void bind_fft(const Scope& scope);
 void bind_files(const Scope& scope);
 void bind_indexing(const Scope& scope);
 void bind_inspection(const Scope& scope);
+void bind_layouts(const Scope& scope);
 void bind_linalg(const Scope& scope);
 void bind_manipulation(const Scope& scope);
 void bind_nn(const Scope& scope);

@@ -7,7 +7,7 @@ namespace {
 Tensor reshaped(const Tensor& x, const Shape& shape, std::optional<bool> copies) {
   Tensor result = reshape(copies == true ? copy(x) : x, shape);
   if (copies == false && !x.is_recorded() &&
-      result.array().storage.get() != x.array().storage.get()) {
+      result.values().array().storage.get() != x.values().array().storage.get()) {
     throw Error(ErrorKind::value, "reshape: these strides need a copy, but copy is False");
   }
   return result;
@@ -47,6 +47,7 @@ void bind_manipulation(const Scope& scope) {
   scope.def("ravel(x, /)", ravel);
   scope.def("flatten(x, /, start=0, end=-1)", flatten);
   scope.def("expand_dims(x, /, axis=0)", expand_dims);
+  scope.def("with_labels(x, /, labels)", with_labels);
   scope.def("squeeze(x, /, axis=None)", squeeze);
   scope.def("atleast_1d(x, /)", atleast_1d);
   scope.def("atleast_2d(x, /)", atleast_2d);

@@ -35,8 +35,8 @@ void bind_all(nb::module_& module) {
   bind_model(module);
   for (const auto bind :
        {bind_callbacks, bind_control, bind_creation, bind_elementwise, bind_indexing,
-        bind_inspection, bind_manipulation, bind_nn, bind_products, bind_random, bind_reductions,
-        bind_fft, bind_linalg, bind_analysis, bind_custom_ops, bind_devices})
+        bind_inspection, bind_layouts, bind_manipulation, bind_nn, bind_products, bind_random,
+        bind_reductions, bind_fft, bind_linalg, bind_analysis, bind_custom_ops, bind_devices})
     bind(scope);
 #ifdef PLAIT_WITH_FILES
   bind_files(scope);

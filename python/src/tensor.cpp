@@ -64,9 +64,10 @@ nb::object item_of(const Tensor& x) {
 
 nb::object to_list(const Tensor& x) {
   if (x.ndim() == 0) return item_of(x);
+  if (x.layout() != LayoutKind::ragged) x.elements("tolist");
   if (!x.device().is_cpu()) return to_list(x.to_device(Device::cpu));
   // NumPy's loop is much quicker than a view for each element.
-  if (x.dtype() != string && !is_beyond_numpy(x.dtype()) && x.size() > 16)
+  if (x.is_dense() && x.dtype() != string && !is_beyond_numpy(x.dtype()) && x.size() > 16)
     return to_python(x).attr("numpy")().attr("tolist")();
   nb::list rows;
   for (std::int64_t i = 0; i < x.shape(0); ++i) rows.append(to_list(x(i)));
@@ -74,6 +75,7 @@ nb::object to_list(const Tensor& x) {
 }
 
 nb::object to_numpy(const Tensor& x, nb::handle dtype, std::optional<bool> copies) {
+  if (!x.is_dense()) x.elements("numpy");
   const nb::object as_array = nb::module_::import_("numpy").attr("asarray");
   const bool is_text = x.dtype() == string;
   nb::object shared;
@@ -97,13 +99,63 @@ std::int64_t length(const Tensor& x) {
   return x.shape(0);
 }
 
+nb::object labels_of(const Tensor& x) {
+  nb::list labels;
+  for (const std::string& label : x.labels())
+    labels.append(label.empty() ? nb::none() : to_python(label));
+  return nb::tuple(labels);
+}
+
+/// A part that some layouts lack. For those it is no attribute, so that `hasattr` can ask.
+template <auto get>
+nb::object part_of(const Tensor& x) {
+  try {
+    return to_python(get(x));
+  } catch (const Error& error) {
+    PyErr_SetString(PyExc_AttributeError, error.what());
+    throw nb::python_error();
+  }
+}
+
+std::vector<Tensor> coordinates_of(const Tensor& x) {
+  std::vector<Tensor> all = {x.indices(0)};
+  while (all.size() < x.ndim()) all.push_back(x.indices(std::ssize(all)));
+  return all;
+}
+
+nb::object reduce_for_pickle(const Tensor& x) {
+  const nb::module_ plait = nb::module_::import_("plait");
+  const auto call = [](nb::handle function, const auto&... arguments) {
+    return nb::make_tuple(function, nb::make_tuple(to_python(arguments)...));
+  };
+  if (x.has_labels())
+    return call(plait.attr("with_labels"), with_labels(x, std::vector<std::string>(x.ndim())),
+                labels_of(x));
+  if (!x.device().is_cpu())
+    return call(plait.attr("to_device"), x.to_device(Device::cpu), x.device());
+  if (x.layout() == LayoutKind::ragged)
+    return call(plait.attr("ragged").attr("from_offsets"), x.values(), x.offsets());
+  if (!x.is_dense()) {
+    const nb::object make = plait.attr("sparse").attr(to_string(x.layout()).c_str());
+    if (x.layout() == LayoutKind::coo) return call(make, x.indices(), x.values(), x.shape());
+    return call(make, x.offsets(), x.indices(), x.values(), x.shape());
+  }
+  // NumPy has no bfloat16, and its strings lose trailing nulls.
+  const nb::object elements =
+      x.dtype() == string && x.size() > 0
+          ? to_list(x)
+          : to_numpy(astype(x, is_beyond_numpy(x.dtype()) ? float32 : x.dtype()), nb::none(), true);
+  return call(plait.attr("asarray"), elements, x.dtype());
+}
+
 std::string represent(const Tensor& x) {
-  if (x.is_recorded()) return to_string(x);
+  if (x.is_recorded() || !x.is_dense()) return to_string(x);
   std::string text = "Tensor(";
   for (const char letter : to_string(x))
     text += letter == '\n' ? std::string("\n       ") : std::string(1, letter);
   if (x.size() == 0 && x.ndim() > 1) text += ", shape=" + to_string(x.shape());
   text += ", dtype=" + to_string(x.dtype());
+  if (x.has_labels()) text += std::string(", labels=") + nb::repr(labels_of(x)).c_str();
   return text + (x.device().is_cpu() ? ")" : ", device='" + to_string(x.device()) + "')");
 }
 
@@ -146,6 +198,22 @@ nb::object make_tensor_type() {
                                                            "str: where the elements live."),
       property<[](const Tensor& x) { return x.is_read_only(); }>(
           "read_only", "bool: whether a write is an error."),
+      property<labels_of>("labels", "tuple[str | None, ...]: the label of each axis."),
+      property<[](const Tensor& x) { return to_string(x.layout()); }>(
+          "layout", "str: 'dense', 'coo', 'csr', 'csc' or 'ragged'."),
+      property<[](const Tensor& x) { return x.values(); }>(
+          "values", "Tensor: what a sparse or ragged tensor stores; a dense one itself."),
+      property<part_of<[](const Tensor& x) { return x.nnz(); }>>(
+          "nnz", "int: how many values a sparse tensor stores."),
+      property<part_of<[](const Tensor& x) { return x.indices(); }>>(
+          "indices", "Tensor: their columns in CSR, their rows in CSC, and [ndim, nnz] in COO."),
+      property<part_of<coordinates_of>>(
+          "coords", "tuple[Tensor, ...]: their positions, as a vector for each axis."),
+      property<part_of<[](const Tensor& x) { return x.offsets(); }>>(
+          "offsets",
+          "Tensor: where each row's values start, or in CSC each column's; and their end."),
+      property<part_of<[](const Tensor& x) { return x.offsets(); }>>(
+          "indptr", "Tensor: the offsets, by SciPy's name."),
       property<transposed>("T", "Tensor: a view of a matrix with its axes exchanged."),
       property<matrix_transpose>("mT", "Tensor: a view with the last two axes exchanged."),
       property<real>("real", "Tensor: a view of the real parts."),
@@ -217,24 +285,11 @@ void bind_protocols(const Scope& type) {
   type.def("__format__(self, format, /)", [](const Tensor& x, nb::handle format) -> nb::object {
     return (nb::len(format) == 0 ? to_python(to_string(x)) : item_of(x)).attr("__format__")(format);
   });
-  type.def("__reduce__(self, /)", [](const Tensor& x) -> nb::object {
-    const nb::module_ plait = nb::module_::import_("plait");
-    if (!x.device().is_cpu()) {
-      return nb::make_tuple(
-          plait.attr("to_device"),
-          nb::make_tuple(to_python(x.to_device(Device::cpu)), to_python(x.device())));
-    }
-    // NumPy has no bfloat16, and its strings lose trailing nulls.
-    const nb::object elements =
-        x.dtype() == string && x.size() > 0
-            ? to_list(x)
-            : to_numpy(astype(x, is_beyond_numpy(x.dtype()) ? float32 : x.dtype()), nb::none(),
-                       true);
-    return nb::make_tuple(plait.attr("asarray"), nb::make_tuple(elements, to_python(x.dtype())));
-  });
+  type.def("__reduce__(self, /)", reduce_for_pickle);
   type.def("__array__(self, /, dtype=None, copy=None)", to_numpy);
   type.def("__dlpack__(self, /, *, stream=None, max_version=None, dl_device=None, copy=None)",
            to_capsule);
+  type.def("__arrow_c_array__(self, /, requested_schema=None)", to_arrow_capsules);
   type.def("__dlpack_device__(self, /)", dlpack_device);
   type.def("__array_namespace__(self, /, *, api_version=None)",
            [](const Tensor&, nb::handle version) -> nb::object {
@@ -255,6 +310,13 @@ void bind_tensor(const Scope& scope) {
   bind_protocols(type);
 #define PLAIT_METHOD(name, ...) object.attr(#name) = scope.object().attr(#name);
   PLAIT_METHODS(PLAIT_METHOD)
+  for (const char* name : {"to_dense", "to_layout"}) object.attr(name) = scope.object().attr(name);
+  object.attr("to_scipy") = scope.object().attr("sparse").attr("to_scipy");
+  object.attr("to_padded") = scope.object().attr("ragged").attr("to_padded");
+  type.def(
+      "axis(self, label, /)",
+      [](const Tensor& x, const std::string& label) { return x.axis(label); },
+      "The number of the axis that has this label.");
   type.def(
       "reshape(self, /, *shape)",
       [](const Tensor& x, nb::handle shape) {

@@ -5,6 +5,7 @@
 #include <new>
 #include <numeric>
 
+#include "base/bump_scope.h"
 #include "base/fail.h"
 #include "base/memory.h"
 #include "base/text.h"
@@ -22,6 +23,14 @@ struct ForeignStorage : detail::Storage {
 };
 
 void destroy_block(detail::Storage* self) { release_memory(static_cast<OwnStorage*>(self)->block); }
+
+inline void set_storage(Array& array, detail::StorageRef storage, DType dtype, const Shape& shape) {
+  array.data = storage->start;
+  array.storage = std::move(storage);
+  array.dtype = dtype;
+  array.shape = shape;
+  set_row_major_strides(array);
+}
 
 constexpr int64_t largest_byte_count = int64_t{1} << 60;
 
@@ -154,6 +163,10 @@ void allocate(Array& array, DType dtype, const Shape& shape) {
   // A load waits for a recent store to the same place in another page. Other libraries' large
   // arrays begin just after the start of a page, so ours begin in the middle.
   const size_t lead = bytes >= 1 << 17 ? 2048 : sizeof(OwnStorage);
+  if (BumpScope::is_any_open() && dtype != string) [[unlikely]] {
+    if (detail::StorageRef cut = BumpScope::cut(bytes))
+      return set_storage(array, std::move(cut), dtype, shape);
+  }
   const MemoryBlock block = acquire_memory(lead + vector_alignment + bytes);
   if (block.start == nullptr) {
     fail(ErrorKind::memory, "cannot allocate {} bytes for a {} tensor of shape {}", bytes, dtype,
@@ -171,11 +184,7 @@ void allocate(Array& array, DType dtype, const Shape& shape) {
       destroy_block(self);
     };
   }
-  array.storage = detail::StorageRef(storage);
-  array.data = storage->start;
-  array.dtype = dtype;
-  array.shape = shape;
-  set_row_major_strides(array);
+  set_storage(array, detail::StorageRef(storage), dtype, shape);
 }
 
 detail::StorageRef foreign_storage(std::function<void()> release) {

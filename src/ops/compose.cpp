@@ -40,8 +40,13 @@ Tensor as_tensor(const char* op, const Operand& operand) {
 
 Tensor shrunk(Tensor kept, ir::AxisMask axes, bool keepdims) {
   if (keepdims) return kept;
-  if (kept.is_recorded())
-    return apply_view(ir::Reshape{detail::reduced_shape(kept.shape(), axes, false)}, kept);
+  if (kept.is_recorded() || kept.extras() != nullptr) {
+    Ints listed;
+    for (size_t axis = 0; axis < kept.ndim(); ++axis) {
+      if (detail::has_axis(axes, axis)) listed.push_back(static_cast<int64_t>(axis));
+    }
+    return squeeze(kept, listed);
+  }
   Array& array = kept.own_array();
   for (size_t axis = array.rank(); axis-- > 0;) {
     if (!detail::has_axis(axes, axis)) continue;

@@ -59,6 +59,7 @@ Tensor Formula::operator()(std::initializer_list<Operand> operands, Out out) {
 
 Tensor apply_elementwise(const char* op, const ir::ProgramRef& program, Inputs inputs, Out out) {
   if (out.tensor == nullptr) return apply_program(op, program, inputs);
+  if (!out.tensor->is_dense()) out.tensor->elements(op);
   const Array& target = out.tensor->array();
   bool is_direct = Recording::current() == nullptr && target.storage && !target.read_only &&
                    target.dtype == program->code[program->outputs[0].value].dtype;

@@ -48,7 +48,7 @@ Tensor gather_source(const Tensor& x, size_t axis, size_t count) {
 /// step along it. Strides that are known need no copy, whatever they are.
 std::pair<Tensor, Shape> merge_axes(const Tensor& x, size_t first, size_t count) {
   Shape steps(count, 1);
-  if (x.is_recorded() || !x.array().storage || is_empty(x.array())) {
+  if (x.is_recorded() || !x.has_elements() || is_empty(x.array())) {
     for (size_t i = count - 1; i-- > 0;) steps[i] = steps[i + 1] * x.shape()[first + i + 1];
     return {flatten(x, first, first + count - 1), steps};
   }

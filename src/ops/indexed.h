@@ -30,4 +30,7 @@ void scatter_into(const char* op, const Tensor& x, const IndexLists& lists, cons
 /// The row-major positions of the true elements of a bool tensor.
 Tensor true_positions(const Tensor& mask);
 
+/// `index` for entries with no arrays, as one view primitive after another.
+Tensor index_by_views(const Tensor& x, std::span<const Index> entries);
+
 }  // namespace plait

@@ -9,6 +9,7 @@
 #include "ops/indexed.h"
 #include "ops/operands.h"
 #include "ops/writing.h"
+#include "tensor/extras.h"
 #include "tensor/recording.h"
 
 namespace plait {
@@ -38,7 +39,8 @@ Size resolve_position(const char* op, Size position, const Shape& shape, size_t 
 class Viewer {
  public:
   explicit Viewer(Tensor& view)
-      : view_(view), is_plain_(view.array().storage && Recording::current() == nullptr) {}
+      : view_(view),
+        is_plain_(view.has_elements() && !view.has_labels() && Recording::current() == nullptr) {}
 
   void narrow(size_t axis, const detail::Stretch& stretch) {
     if (!stretch.first.is(0) || !same(stretch.count, view_.shape()[axis]) || stretch.step != 1)
@@ -181,8 +183,14 @@ std::optional<Size> known_position(const char* op, const Operand& position) {
 
 }  // namespace
 
+Tensor index_by_views(const Tensor& x, Entries entries) {
+  return basic_view(x, entries, [](const Index&, size_t) {});
+}
+
 Tensor index(const Tensor& x, Entries entries) {
-  if (is_basic(entries)) return basic_view(x, entries, [](const Index&, size_t) {});
+  if (!x.is_dense()) [[unlikely]]
+    return structure_of(x).index(x, entries);
+  if (is_basic(entries)) return index_by_views(x, entries);
   const Advanced parts(x, entries);
   const Tensor* mask = parts.only_mask();
   if (mask == nullptr) return gather_at(parts.view, parts.lists(), parts.place);
@@ -193,7 +201,8 @@ Tensor index(const Tensor& x, Entries entries) {
 
 void assign(const Tensor& x, Entries entries, const Operand& value) {
   const char* op = "assignment";
-  if (x.is_read_only()) writable_elements(op, x);
+  if (x.is_read_only() || (!x.is_dense() && x.layout() != LayoutKind::ragged))
+    writable_elements(op, x);
   if (is_basic(entries)) return index(x, entries).copy_from(value);
   const Advanced parts(x, entries);
   const Tensor source = as_tensor(op, value, x.dtype());
@@ -239,6 +248,11 @@ Tensor select(const Tensor& x, int64_t axis, const Operand& index) {
   const size_t own = normalize_axis("select", axis, x.ndim());
   const std::optional<Size> position = known_position("select", index);
   if (!position) return take(x, reshape(*index.tensor(), {}), own);
+  if (!x.is_dense()) {
+    std::vector<Index> entries(own, slice());
+    entries.emplace_back(*position);
+    return plait::index(x, entries);
+  }
   Tensor view = x;
   Viewer(view).narrow(own, {resolve_position("select", *position, x.shape(), own), 1});
   Viewer(view).drop(own);

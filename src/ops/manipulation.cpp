@@ -7,6 +7,7 @@
 #include "base/fail.h"
 #include "base/text.h"
 #include "ops/compose.h"
+#include "tensor/extras.h"
 #include "tensor/recording.h"
 
 namespace plait {
@@ -87,12 +88,18 @@ Tensor expand_dims(const Tensor& x, const Axes& axis) {
   for (size_t i = 0; i < rank; ++i) {
     if (has_axis(added, i)) shape.insert(i, 1);
   }
-  return apply_view(ir::Reshape{shape}, x);
+  if (!x.has_labels()) return apply_view(ir::Reshape{shape}, x);
+  Labels labels = x.labels();
+  for (size_t i = 0; i < rank; ++i) {
+    if (has_axis(added, i)) labels.emplace(labels.begin() + static_cast<std::ptrdiff_t>(i));
+  }
+  return labelled(apply_view(ir::Reshape{shape}, x), labels);
 }
 
 Tensor squeeze(const Tensor& x, const Axes& axis) {
   const ir::AxisMask named = axis.mask("squeeze", x.ndim());
   Shape shape;
+  Labels labels;
   for (size_t i = 0; i < x.ndim(); ++i) {
     const Size size = x.shape()[i];
     if (has_axis(named, i) && (!axis.is_all() || size.is(1))) {
@@ -107,8 +114,10 @@ Tensor squeeze(const Tensor& x, const Axes& axis) {
           {"squeeze", "explicit axes where a named size may be 1", &x.shape()});
     }
     shape.push_back(size);
+    if (x.has_labels()) labels.emplace_back(label_text(x, i));
   }
-  return apply_view(ir::Reshape{shape}, x);
+  if (!x.has_labels()) return apply_view(ir::Reshape{shape}, x);
+  return labelled(apply_view(ir::Reshape{shape}, x), labels);
 }
 
 Tensor permute_dims(const Tensor& x, const Ints& axes) {

@@ -6,6 +6,8 @@
 #include <plait/operators.h>
 #include <plait/products.h>
 
+#include "tensor/extras.h"
+
 namespace plait {
 namespace {
 
@@ -75,6 +77,15 @@ Tensor product(const char* op, const Tensor& x1, const Tensor& x2, const Tensor&
   require_rank(op, "each operand", x2, 1);
   detail::require_equal(x1.shape(-1), x2.shape(x2.ndim() == 1 ? 0 : -2),
                         {op, "equal inner sizes", &x1.shape(), &x2.shape()});
+  if (!x1.is_dense() || !x2.is_dense()) [[unlikely]] {
+    const Tensor& x = x1.is_dense() ? x2 : x1;
+    const Tensor& other = x1.is_dense() ? x1 : x2;
+    if (!other.is_dense() || other.is_recorded()) fail_layout(op, x);
+    require_on_cpu(op, other);
+    const DType dtype = product_type(op, x1, x2);
+    const Tensor sums = astype(structure_of(x).multiply(x, astype(other, dtype), &x == &x1), dtype);
+    return bias.defined() ? sums + bias : sums;
+  }
   if (x1.ndim() > 1 && x2.ndim() > 1) return matrix_product(x1, x2, bias);
   if (x2.ndim() > 1) {
     return shrunk(matrix_product(expand_dims(x1, 0), x2, bias), detail::axis_bit(x2.ndim() - 2),

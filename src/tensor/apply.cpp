@@ -7,6 +7,7 @@
 #include "base/fail.h"
 #include "base/text.h"
 #include "ir/builder.h"
+#include "tensor/extras.h"
 #include "tensor/recording.h"
 #include "tensor/size_folding.h"
 
@@ -99,9 +100,34 @@ Tensor view_now(const Op& op, const Array& base, bool read_only) {
   return view;
 }
 
+bool have_extras(Inputs inputs) { return std::ranges::any_of(inputs, &Tensor::extras); }
+
+/// For inputs of which some are sparse or ragged, or have labels.
+std::vector<Tensor> apply_with_extras(const ir::Op& op, Inputs inputs) {
+  if (const auto other = std::ranges::find_if_not(inputs, &Tensor::is_dense);
+      other != inputs.end()) {
+    const Tensor& x = **other;
+    if (std::ranges::any_of(inputs, &Tensor::is_recorded)) fail_layout("a recorded op", x);
+    Tensor result = structure_of(x).apply(x, op, inputs);
+    if (!result.defined()) fail_layout(ir::name_of(op), x);
+    return {std::move(result)};
+  }
+  std::vector<Tensor> plain;
+  for (const Tensor* input : inputs) plain.emplace_back(*input).set_extras({}, LayoutKind::dense);
+  std::vector<Tensor> results = apply_all(op, pointers_to(plain));
+  const auto* tile = std::get_if<ir::Tile>(&op);
+  if (ir::is_view(op)) results[0] = labelled_as_view(results[0], op, *inputs[0]);
+  if (tile != nullptr && !tile->program->has(ir::Instruction::Kind::gather)) {
+    for (Tensor& result : results) result = labelled_as_inputs(result, inputs);
+  }
+  return results;
+}
+
 }  // namespace
 
 std::vector<Tensor> apply_all(const ir::Op& op, Inputs inputs) {
+  if (have_extras(inputs)) [[unlikely]]
+    return apply_with_extras(op, inputs);
   if (must_record(op, inputs)) return record(op, inputs);
   const Arrays arrays = arrays_of(op, inputs);
   if (ir::is_view(op)) return {view_now(op, *arrays[0], ir::is_read_only(op))};
@@ -109,7 +135,7 @@ std::vector<Tensor> apply_all(const ir::Op& op, Inputs inputs) {
 }
 
 Tensor Apply::operator()(const ir::Op& op, Inputs inputs) const {
-  if (Recording::current() != nullptr || ir::is_view(op))
+  if (Recording::current() != nullptr || ir::is_view(op) || have_extras(inputs))
     return std::move(apply_all(op, inputs)[0]);
   return run_one(op, inputs);
 }
@@ -118,7 +144,8 @@ Tensor apply_tile(const ir::ProgramRef& program, const Shape& domain, Inputs inp
   Tensor result;
   Arrays arrays;
   for (const Tensor* input : inputs) {
-    if (input->array().storage && input->device().is_cpu()) arrays.push_back(&input->array());
+    if (input->has_elements() && !input->extras() && input->device().is_cpu())
+      arrays.push_back(&input->array());
   }
   if (arrays.size() < inputs.size() || Recording::current() != nullptr) {
     result = apply(ir::Tile{program, domain}, inputs);
@@ -133,7 +160,8 @@ Tensor apply_tile(const ir::ProgramRef& program, const Shape& domain, Inputs inp
 
 template <ir::View View>
 Tensor apply_view(const View& view, const Tensor& x) {
-  if (Recording::current() != nullptr || !x.array().storage) return apply(view, {&x});
+  if (Recording::current() != nullptr || !x.has_elements() || x.extras() != nullptr)
+    return apply(view, {&x});
   bool read_only = std::is_same_v<View, ir::Broadcast> || std::is_same_v<View, ir::Reinterpret>;
   if constexpr (std::is_same_v<View, ir::Restride>) read_only = view.repeats;
   return view_now(view, x.array(), read_only);
@@ -161,6 +189,8 @@ std::vector<Tensor> apply_host(ir::Host op, std::span<const Tensor> inputs) {
 Tensor detached(Tensor x) {
   if (x.is_recorded())
     return Recording::current() != nullptr ? Recording::current()->detached(x) : x;
+  if (!x.is_dense())
+    return apply_tile(ir::copy_program(x.dtype()), x.shape(), std::array<const Tensor*, 1>{&x});
   const Array& array = x.array();
   const bool is_apart =
       !array.storage || array.storage->frozen || (array.storage.is_unique() && !array.read_only);

@@ -165,6 +165,10 @@ class TensorPrinter {
 std::string to_string(const Tensor& x) {
   if (!x.defined()) return "<no tensor>";
   if (x.is_recorded()) return fmt::format("<recorded {} {}>", x.dtype(), x.shape());
+  if (!x.is_dense()) {
+    return fmt::format("<{} {} {} with {} values>", to_string(x.layout()), x.dtype(), x.shape(),
+                       x.values().size());
+  }
   if (!x.device().is_cpu()) return to_string(x.to_device(Device::cpu));
   if (is_storage(x.dtype())) return to_string(astype(x, float32));
   if (x.ndim() == 0) return x.item<std::string>();

@@ -4,7 +4,7 @@
 #include "backend/dispatch.h"
 #include "base/fail.h"
 #include "base/text.h"
-#include "tensor/apply.h"
+#include "tensor/extras.h"
 
 namespace plait {
 namespace {
@@ -18,6 +18,7 @@ Array fetched(const Array& array, const std::byte* element) {
 }  // namespace
 
 void Tensor::fail_without_elements(const char* op) const {
+  if (!is_dense()) fail_layout(op, *this);
   if (!recorded_) fail(ErrorKind::value, "{}: expected a tensor, but got an empty handle", op);
   fail(ErrorKind::value,
        "{}: a recorded tensor has no elements until its model runs, and serves only in the "

@@ -4,7 +4,7 @@
 #include "backend/dispatch.h"
 #include "backend/gpu/memory.h"
 #include "base/fail.h"
-#include "tensor/apply.h"
+#include "tensor/extras.h"
 
 namespace plait {
 
@@ -15,9 +15,9 @@ Tensor to_device(const Tensor& x, Device device) {
     fail(ErrorKind::unsupported,
          "to_device: a recorded tensor lives where its model runs; give the device to compile");
   }
-  Tensor result(moved_to(device, x.array()));
+  Tensor result(moved_to(device, x.elements("to_device")));
   gpu::release_overdue();
-  return result;
+  return x.has_labels() ? labelled(result, x.labels()) : result;
 }
 
 struct Readback::State {

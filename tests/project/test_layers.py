@@ -14,6 +14,7 @@ LAYERS = [
     ["backend"],
     ["tensor"],
     ["ops"],
+    ["structured"],
     ["io", "interop"],
     ["compiler"],
     ["onnx"],
@@ -25,10 +26,10 @@ LEVEL = {folder: level for level, folders in enumerate(LAYERS) for folder in fol
 # The layer that implements each public header. The others belong to ops.
 PUBLIC = {
     "base": "arguments device dtype error runtime sampling size detail/array detail/shape_rules "
-    "detail/small_vector",
+    "detail/small_vector view",
     "tensor": "tensor detail/tensor_function",
     "io": "files",
-    "interop": "dlpack",
+    "interop": "dlpack arrow ownership",
     "compiler": "model analysis custom_ops",  # for their plain structs
     "model": "plait",
     "c_api": "c_api",

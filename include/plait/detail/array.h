@@ -19,6 +19,7 @@ struct Storage {
   std::int64_t bytes = 0;
   /// Nothing writes to it any more, so a model may keep it without taking a copy.
   bool frozen = false;
+  Identity owner = {};  ///< of adopted memory
 };
 
 class StorageRef {

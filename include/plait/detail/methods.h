@@ -9,6 +9,7 @@
   X(astype, (DType dtype), dtype)                                                                 \
   X(copy, (Order order = Order::C), order)                                                        \
   X(reshape, (const Shape& shape), shape)                                                         \
+  X(with_labels, (const std::vector<std::string>& labels), labels)                                \
   X(ravel, ())                                                                                    \
   X(flatten, (std::int64_t start = 0, std::int64_t end = -1), start, end)                         \
   X(expand_dims, (const Axes& axis = 0), axis)                                                    \
