@@ -84,9 +84,8 @@ def main() -> None:
             for module in (plait, np)
         ]
         ours, numpys = microseconds(imports, options.rounds)
-        print(
-            f"from_dlpack of {type(source).__name__}: {ours * 10:.0f} ns, NumPy {numpys * 10:.0f} ns"
-        )
+        kind = type(source).__name__
+        print(f"from_dlpack of {kind}: {ours * 10:.0f} ns, NumPy {numpys * 10:.0f} ns")
 
 
 if __name__ == "__main__":

@@ -32,6 +32,9 @@ set_source_files_properties(${kernels} ${solvers} PROPERTIES SKIP_UNITY_BUILD_IN
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   set_source_files_properties(kernels/functions.cpp kernels/fusions.cpp PROPERTIES
                               COMPILE_OPTIONS "-fschedule-insns")
+  # What it would keep in registers around a product's inner loop pushes the loop's own values out.
+  set_source_files_properties(kernels/product.cpp PROPERTIES
+                              COMPILE_OPTIONS "-fno-move-loop-invariants")
 endif()
 
 # Kernels read memory by its width, whatever type it was written as.
