@@ -71,9 +71,10 @@ void transform_input(const float* const* pixels, int64_t first, int64_t end, Pla
 /// `column` gives the first half of the transform, from the top tap of a column of three.
 template <class Column>
 HWY_INLINE void spread_weights(const float* taps, int64_t depth, int64_t width, Planes to,
-                               const Column& column) {
+                               Rows ahead, const Column& column) {
   for (int64_t k = 0; k < depth; ++k, taps += 8 * width) {
     for (int64_t done = 0; done < width; done += lanes, taps += lanes, to.data += lanes) {
+      __builtin_prefetch(std::exchange(ahead.data, ahead.data + ahead.stride), 0, 2);
       const V left = column(taps);
       const V middle = column(taps + width);
       const V right = column(taps + 2 * width);
@@ -87,14 +88,15 @@ HWY_INLINE void spread_weights(const float* taps, int64_t depth, int64_t width, 
   }
 }
 
-void transform_weights(const float* taps, int64_t depth, int64_t width, int row, Planes to) {
+void transform_weights(const float* taps, int64_t depth, int64_t width, int row, Planes to,
+                       Rows ahead) {
   const Floats d;
   if (row == 0 || row == plane_side - 1) {
-    return spread_weights(taps + (row == 0 ? 0 : 6 * width), depth, width, to,
+    return spread_weights(taps + (row == 0 ? 0 : 6 * width), depth, width, to, ahead,
                           [&](const float* tap) HWY_ATTR { return hn::Load(d, tap); });
   }
   const V point = hn::Set(d, static_cast<float>((row <= 2 ? a : b) * (row % 2 == 1 ? 1 : -1)));
-  spread_weights(taps, depth, width, to, [&](const float* top) HWY_ATTR {
+  spread_weights(taps, depth, width, to, ahead, [&](const float* top) HWY_ATTR {
     const V lower = hn::MulAdd(hn::Load(d, top + 6 * width), point, hn::Load(d, top + 3 * width));
     return hn::MulAdd(lower, point, hn::Load(d, top));
   });

@@ -21,7 +21,9 @@ struct WinogradKernels {
   /// Writes whole vectors, for the channels from `first` up to `end` of 6 by 6 pixels.
   void (*transform_input)(const float* const* pixels, int64_t first, int64_t end, Planes to);
   /// From [depth][9 taps][width], the six planes of one row of the grid, each [depth][width].
-  void (*transform_weights)(const float* taps, int64_t depth, int64_t width, int row, Planes to);
+  /// For each vector of a plane it prefetches at `ahead`, and moves that on by its stride in bytes.
+  void (*transform_weights)(const float* taps, int64_t depth, int64_t width, int row, Planes to,
+                            Rows ahead);
   /// Finishes the first `height` by `width` results of a patch, in an image `line` pixels wide.
   /// Each has an error in proportion to the patch's largest. It returns false if that dwarfs some
   /// pixel's results, or is not finite, and the patch must then be summed directly.

@@ -146,20 +146,22 @@ def test_a_dilated_depthwise_convolution_goes_by_lines():
     assert plans.count("depthwise lines") > 30
 
 
-@pytest.mark.parametrize("rows", [1, 2, 3])
+@pytest.mark.parametrize("rows", [1, 2, 3, 16])
 @pytest.mark.parametrize("depth", [5, 1000])
 @pytest.mark.parametrize("columns", [16, 64, 100, 131, 256, 1000])
-def test_a_few_rows_get_the_sums_that_they_get_among_many(rows, depth, columns):
+def test_a_few_rows_times_packed_weights(rows, depth, columns):
     dice = Dice(0)
-    x, residual = dice.normal(13, depth), dice.normal(13, columns)
+    x, residual = dice.normal(rows, depth), dice.normal(rows, columns)
     weight, bias = dice.weights(columns, depth), dice.normal(columns)
 
-    def run(*inputs):
-        return compiled(lambda x, r: nn.relu(nn.linear(x, weight, bias) + r), *inputs)(*inputs)
+    def run(threads):
+        def function(x, residual):
+            return nn.relu(nn.linear(x, weight, bias) + residual)
 
-    few = run(x[:rows], residual[:rows])
-    assert_close(few, F.relu(F.linear(*exact(x, weight, bias)) + exact(residual)[0])[:rows])
-    np.testing.assert_array_equal(few, run(x, residual)[:rows])
+        return compiled(function, x, residual, threads=threads)(x, residual)
+
+    assert_close(run(2), F.relu(F.linear(*exact(x, weight, bias)) + exact(residual)[0]))
+    np.testing.assert_array_equal(run(1), run(2))
 
 
 def test_a_window_that_lies_in_the_padding_of_the_depth_reads_nothing():

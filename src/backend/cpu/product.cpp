@@ -14,6 +14,17 @@ using kernels::ProductTile;
 constexpr int64_t most_rows_unpacked = 4 * int64_t{product_rows};
 constexpr int64_t line_bytes = 64;
 
+/// A few rows wait for their weights. Their blocks stay in the first-level cache, so that reading
+/// one again does not hold up the fetching of the next.
+int64_t most_depth(const Product& product, const Panels& panels) {
+  constexpr int64_t few_rows = 64;
+  constexpr int64_t nearest_bytes = 1 << 15;
+  if (product.b_strides || product.rows <= kernels::most_rows_across || product.rows > few_rows)
+    return cached_depth;
+  return std::min(nearest_bytes / (std::max<int64_t>(panels.width, 1) * itemsize(product.dtype)),
+                  cached_depth);
+}
+
 }  // namespace
 
 /// Some panels, over the depth from `k`.
@@ -36,7 +47,7 @@ TiledProduct::TiledProduct(Product product, Epilogue epilogue)
       panel_columns_(product_.groups > 1 ? product_.columns : panels_.width) {
   const int64_t depth = product_.depth;
   if (product_.groups > 1) panels_.count = product_.groups;
-  depth_step_ = depth == 0 ? 1 : ceil_div(depth, ceil_div(depth, cached_depth));
+  depth_step_ = depth == 0 ? 1 : ceil_div(depth, ceil_div(depth, most_depth(product_, panels_)));
   if (product_.window) {
     tap_depth_ = depth / product_.window->taps();
     window_.emplace(*product_.window, product_.dtype, tap_depth_, cached_depth);

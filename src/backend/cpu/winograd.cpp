@@ -146,11 +146,22 @@ class WinogradKernel final : public Kernel {
     // The weights that come next follow in memory.
     tile.prefetch = reinterpret_cast<const std::byte*>(
         weights + (patches_.is_wide ? depth * per_channel : plane_side * tile.b_step));
-    tile.prefetch_step = ceil_div(per_channel * int64_t{sizeof(float)}, plane_count * groups);
+    // A wide layer's transform and its products share the fetching by their times, in cycles.
+    const int64_t transforming = patches_.weight_cycles();
+    const int64_t bytes = per_channel * int64_t{sizeof(float)};
+    const int64_t multiplying = 20 * (patches_.groups.first_row(task.end_group) -
+                                      patches_.groups.first_row(task.first_group));
+    const int64_t transform_steps = plane_side * width / patches_.lanes;
+    const int64_t transform_step =
+        patches_.is_wide ? bytes * transforming / (transforming + multiplying) / transform_steps
+                         : 0;
+    tile.prefetch_step = ceil_div(bytes - transform_step * transform_steps, plane_count * groups);
     for (int plane = 0; plane < plane_count; plane += plane_side) {
-      if (patches_.is_wide)
+      if (patches_.is_wide) {
         transforms_.transform_weights(weights, depth, width, plane / plane_side,
-                                      {task.staged, tile.b_step});
+                                      {task.staged, tile.b_step}, {tile.prefetch, transform_step});
+        tile.prefetch += transform_step * transform_steps / plane_side * depth;
+      }
       tile.b.data = reinterpret_cast<const std::byte*>(
           patches_.is_wide ? task.staged : weights + plane * tile.b_step);
       for (int64_t group = task.first_group; group < task.end_group; ++group) {
@@ -305,7 +316,8 @@ Region transformed_weights(Schedule& schedule, const Patches& patches, const Reg
         kernels::winograd_kernels().transform_weights(
             as_floats(operands[0]) + first * 9, depth, width, row,
             {as_floats(operands[1]) + first * plane_count + depth * width * row * plane_side,
-             depth * width});
+             depth * width},
+            {operands[0], 0});
       }
     }
   };

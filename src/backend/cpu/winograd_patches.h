@@ -30,8 +30,11 @@ struct Patches {
     const double each = 20 * depth * vectors + 120 * (vectors + std::ceil(depth / lanes));
     const int64_t weight_transforms = is_wide ? ceil_div(count, sharing_weights) : 0;
     return static_cast<double>(count) * each +
-           static_cast<double>(weight_transforms) * 60 * depth * vectors;
+           static_cast<double>(weight_transforms * weight_cycles()) * depth * vectors;
   }
+  /// To transform one vector of each tap. The time goes to moving bytes, so it grows with the
+  /// lanes.
+  int64_t weight_cycles() const { return std::max<int64_t>(15 * lanes / 2, 60); }
 
   /// The transformed input is [groups][blocks][planes][kernels::product_rows][block_depth].
   int64_t plane_size() const { return kernels::product_rows * block_depth; }
