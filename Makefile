@@ -46,13 +46,20 @@ test-all: test test-sanitizers test-arm $(PLAIT_ZOO) real-models
 	$(PEERS) -m pytest -q tests/slow --ignore tests/slow/test_zoo.py
 
 # $(call cpp_tests,folder,cmake options,runner): the C++ tests in a build of their own.
-cpp_tests = cmake -S . -B $(1) -G Ninja -DPLAIT_BUILD_TESTS=ON -DPLAIT_BUILD_COMMAND=OFF \
-  -DPLAIT_WITH_FILES=OFF $(2) && cmake --build $(1) --target plait_tests && \
-  $(3) $(1)/tests/plait_tests --gtest_brief=1
+cpp_tests = cmake -S . -B $(1) -G Ninja -DPLAIT_BUILD_TESTS=ON -DPLAIT_BUILD_COMMAND=OFF $(2) && \
+  cmake --build $(1) && $(3) $(1)/tests/plait_tests --gtest_brief=1
 
+SANITIZED = -DPLAIT_BUILD_PYTHON=ON -DPython_EXECUTABLE=$(PYTHON) \
+  -DCMAKE_CXX_FLAGS_RELEASE='-O1 -g1 -fsanitize=address -fsanitize=undefined -fno-sanitize-recover=all'
+EXCHANGE = tensor arrow sparse ragged labels files safetensors gguf mapped_files
+
+# Python itself is not sanitized, so it needs the run time loaded first, and it leaks at exit.
 test-sanitizers:
-	tools/setup build test
-	$(call cpp_tests,$(BUILD)-asan,-DCMAKE_CXX_FLAGS_RELEASE='-O1 -g1 -fsanitize=address -fsanitize=undefined -fno-sanitize-recover=all')
+	tools/setup build test peers
+	$(call cpp_tests,$(BUILD)-asan,$(SANITIZED))
+	LD_PRELOAD="$$($(CXX) -print-file-name=libasan.so) $$($(CXX) -print-file-name=libstdc++.so)" \
+	  ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 PYTHONPATH=$(PLAIT_BUILD_DIR)-asan/python \
+	  $(PEERS) -m pytest -q $(EXCHANGE:%=tests/python/test_%.py)
 
 ARM = $(PLAIT_HOME)/arm
 EMULATOR = qemu-aarch64 -L $(ARM)/aarch64-conda-linux-gnu/sysroot \
@@ -60,7 +67,7 @@ EMULATOR = qemu-aarch64 -L $(ARM)/aarch64-conda-linux-gnu/sysroot \
 
 test-arm:
 	tools/setup build test arm
-	$(call cpp_tests,$(BUILD)-arm,--toolchain cmake/aarch64.cmake,$(EMULATOR))
+	$(call cpp_tests,$(BUILD)-arm,--toolchain cmake/aarch64.cmake -DPLAIT_WITH_FILES=OFF,$(EMULATOR))
 
 GCC_HEADERS = --gcc-install-dir=$(dir $(shell $(CXX) -print-libgcc-file-name))
 STANDARD = $(PLAIT_BUILD_DIR)/lint/standard

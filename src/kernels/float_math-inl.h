@@ -184,8 +184,10 @@ template <class V>
 HWY_INLINE V exp(V x) {
   const ExpParts<V> parts(x);
   const V one = splat(x, 1);
-  return times_power_of_two(hn::MulAdd(hn::MulAdd(parts.curve(), parts.r, one), parts.r, one),
-                            parts.n);
+  const V rest = hn::MulAdd(hn::MulAdd(parts.curve(), parts.r, one), parts.r, one);
+  // Masks make zeros common, and Intel's processors take twenty times as long to underflow.
+  const auto is_zero = hn::Lt(x, splat(x, is_single<V> ? -104 : -746));
+  return times_power_of_two(hn::IfThenZeroElse(is_zero, rest), parts.n);
 }
 
 template <class V>

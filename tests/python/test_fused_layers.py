@@ -376,6 +376,25 @@ def test_attention_rounds_large_terms_as_the_ops_do(scores):
     assert_close(compiled(function, q, k, v, mask)(q, k, v, mask), expected)
 
 
+@pytest.mark.parametrize(
+    ("first", "fill", "is_fused"),
+    [((1, 3), -100, True), ((1, 3), -1e9, False), ((8, 3), -100, False)],
+)
+@pytest.mark.parametrize("batch", [8, "n"])
+def test_attention_in_windows_takes_a_bias_and_a_mask_for_each(first, fill, is_fused, batch):
+    dice = Dice(0)
+    q, k, v = (np.round(dice.normal(8, 3, 9, 8) * 8) / 8 for _ in range(3))
+    bias, mask = dice.normal(*first, 9, 9), np.float32(dice.normal(1, 4, 1, 9, 9) > 0) * fill
+
+    def function(q, k, v):
+        windows = (q @ k.mT + bias).reshape(-1, 4, 3, 9, 9) + mask
+        return nn.softmax(windows.reshape(q.shape[0], 3, 9, 9)) @ v
+
+    model = plait.compile(function, *[Spec("float32", (batch, 3, 9, 8))] * 3)
+    assert_close(model(q, k, v), function(*map(plait.asarray, (q, k, v))))
+    assert ("attention" in model.explain()) == is_fused
+
+
 def test_the_flags_of_rows_round_as_the_mask_does():
     x, weight, level = Dice(0).normal(4, 8), Dice(1).weights(8, 8), np.full((4, 1), 3, np.float32)
     shift = -(level * np.float32(0.1))

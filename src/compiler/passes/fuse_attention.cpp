@@ -1,4 +1,6 @@
 // Finds product, scale, mask, softmax and product, however an exporter spelled them.
+#include <plait/operators.h>
+
 #include <algorithm>
 #include <cmath>
 
@@ -19,7 +21,11 @@ struct ScoreForm {
   float scale = 1;
   std::optional<Expr> mask = {};
   bool has_added = false;
+  bool are_terms_small = true;
 };
+
+/// Whether a term is known to be too small for its rounding to show in the weights.
+using IsSmall = std::function<bool(Expr)>;
 
 bool depends_on(Expr value, Expr source) {
   std::vector<bool> depends(static_cast<size_t>(value.id) + 1, false);
@@ -31,7 +37,7 @@ bool depends_on(Expr value, Expr source) {
   return depends.back();
 }
 
-std::optional<ScoreForm> score_form(Expr value, Expr scores) {
+std::optional<ScoreForm> score_form(Expr value, Expr scores, const IsSmall& is_small) {
   if (value.id == scores.id) return ScoreForm{};
   const Instruction own = (*value.builder)[value];
   if (own.kind != Instruction::Kind::compute) return {};
@@ -42,7 +48,7 @@ std::optional<ScoreForm> score_form(Expr value, Expr scores) {
     if (std::exchange(side, i) >= 0) return {};
   }
   std::optional<ScoreForm> form =
-      side < 0 ? std::nullopt : score_form(operand(value, side), scores);
+      side < 0 ? std::nullopt : score_form(operand(value, side), scores, is_small);
   if (!form) return {};
 
   if (const auto scaling = scaled_by_constant(value)) {
@@ -50,12 +56,15 @@ std::optional<ScoreForm> score_form(Expr value, Expr scores) {
     if (int exponent = 0; form->has_added && std::frexp(scaling->factor, &exponent) != 0.5F)
       return {};
     form->scale *= scaling->factor;
+    form->are_terms_small =
+        form->are_terms_small && (!form->mask || std::abs(scaling->factor) <= 1);
     if (form->mask) form->mask = *form->mask * scaling->factor;
     return form;
   }
   if (own.is(Opcode::add) || (own.is(Opcode::subtract) && side == 0)) {
-    // Two terms might cancel, and the order of the sums would then show.
-    if (std::exchange(form->has_added, true)) return {};
+    // Two large terms might cancel, and the order of the sums would then show.
+    form->are_terms_small = form->are_terms_small && is_small(operand(value, 1 - side));
+    if (std::exchange(form->has_added, true) && !form->are_terms_small) return {};
     const Expr term = own.is(Opcode::add) ? operand(value, 1 - side) : -operand(value, 1);
     form->mask = form->mask ? *form->mask + term : term;
     return form;
@@ -104,18 +113,28 @@ class AttentionFinder {
     const ir::Node* const first = find_chain(second.inputs[0], chain);
     if (first == nullptr || chain.empty()) return {};
 
+    const std::optional<Shape> batch = split_batch(*first, second, chain);
+    if (!batch) return {};
+
     TileMerger merger;
     ValueId link = first->outputs[0];
     const Expr scores = merger.builder().load(merger.add_input(link), float32);
     Expr weights = scores;
     for (const ir::Node* node : chain) {
+      const ValueId before = std::exchange(link, node->outputs[0]);
+      if (ir::is_view(node->op)) continue;
       weights = merger.add(*node, [&](const Instruction& read) -> std::optional<Expr> {
-        return node->inputs[read.input] == link ? std::optional(weights) : std::nullopt;
+        return node->inputs[read.input] == before ? std::optional(weights) : std::nullopt;
       })[0];
-      link = node->outputs[0];
     }
+    const auto is_small = [&](Expr term) {
+      const Instruction read = merger.builder()[term];
+      if (read.kind != Instruction::Kind::load) return false;
+      const ir::Value& value = graph_.values[merger.input(read.input)];
+      return value.is_constant() && all(abs(Tensor(value.constant)) <= 128).item<bool>();
+    };
     const std::optional<Softmax> softmax = as_softmax(weights);
-    const auto form = softmax ? score_form(softmax->argument, scores) : std::nullopt;
+    const auto form = softmax ? score_form(softmax->argument, scores, is_small) : std::nullopt;
     if (!form) return {};
 
     nodes_.clear();
@@ -129,11 +148,56 @@ class AttentionFinder {
       inputs.push_back(*mask);
     }
     if (!std::isnormal(op.scale)) return {};
-    nodes_.push_back({op, inputs, second.outputs});
+    if (batch->empty()) {
+      nodes_.push_back({op, inputs, second.outputs});
+      return nodes_;
+    }
+    const auto add_split = [&](ValueId whole) {
+      Shape shape = *batch;
+      shape.append(graph_.shape(whole).part(1, graph_.shape(whole).size()));
+      return graph_.add_value({float32, shape});
+    };
+    for (ValueId& input : std::span(inputs).first(3)) {
+      const ValueId whole = std::exchange(input, add_split(input));
+      nodes_.push_back({ir::Reshape{graph_.shape(input)}, {whole}, {input}});
+    }
+    const ValueId result = add_split(second.outputs[0]);
+    nodes_.push_back({op, inputs, {result}});
+    nodes_.push_back({ir::Reshape{graph_.shape(second.outputs[0])}, {result}, second.outputs});
     return nodes_;
   }
 
  private:
+  /// The sizes into which the chain splits its first axis, as for a mask of each window of each
+  /// image; no sizes if it has no reshape. Nothing unless every operand suits that split.
+  std::optional<Shape> split_batch(const ir::Node& first, const ir::Node& second,
+                                   const std::vector<const ir::Node*>& chain) const {
+    const auto is_reshape = [](const ir::Node* node) { return ir::is_view(node->op); };
+    const auto reshape = std::ranges::find_if(chain, is_reshape);
+    if (reshape == chain.end()) return Shape();
+    const Shape& whole = graph_.shape(first.outputs[0]);
+    const Shape& split = graph_.shape((*reshape)->outputs[0]);
+    const size_t rank = whole.size();
+    if (rank < 3 || split.size() != rank + 1 ||
+        !same(split.part(2, rank + 1), whole.part(1, rank)) ||
+        !same(graph_.shape(second.inputs[0]), whole))
+      return {};
+    for (const ValueId input : {first.inputs[0], first.inputs[1], second.inputs[1]}) {
+      if (graph_.shape(input).size() != rank || !same(graph_.shape(input)[0], whole[0])) return {};
+    }
+    ValueId link = first.outputs[0];
+    for (const ir::Node* node : chain) {
+      const ValueId before = std::exchange(link, node->outputs[0]);
+      if (same(graph_.shape(link), split)) continue;
+      const auto is_alike = [&](ValueId input) {
+        return input == before || graph_.shape(input).size() < rank || graph_.shape(input)[0].is(1);
+      };
+      if (!same(graph_.shape(link), whole) || !std::ranges::all_of(node->inputs, is_alike))
+        return {};
+    }
+    return split.part(0, 2);
+  }
+
   bool is_bare_product(const ir::Node& node) const {
     const auto* product = std::get_if<ir::MatMul>(&node.op);
     return product != nullptr && !product->has_bias && !product->epilogue &&
@@ -147,12 +211,18 @@ class AttentionFinder {
                                                            : &graph_.nodes[uses_.writer[value]];
   }
 
-  /// The product from which `value` comes through programs over its rows, and nowhere else.
+  /// The product from which `value` comes through reshapes and programs over its rows, and nowhere
+  /// else.
   const ir::Node* find_chain(ValueId value, std::vector<const ir::Node*>& chain,
-                             int room = 6) const {
+                             int room = 8) const {
     const ir::Node* const node = writer(value);
     if (node == nullptr || uses_.only_reader(value) == ir::Uses::none) return nullptr;
     if (is_bare_product(*node)) return node;
+    if (std::holds_alternative<ir::Reshape>(node->op) && room > 0) {
+      const ir::Node* const product = find_chain(node->inputs[0], chain, room - 1);
+      if (product != nullptr) chain.push_back(node);
+      return product;
+    }
     const auto* tile = std::get_if<ir::Tile>(&node->op);
     if (room == 0 || tile == nullptr || node->outputs.size() != 1 || !tile->maps.empty() ||
         tile->program->has(Instruction::Kind::gather) || !same(tile->domain, graph_.shape(value)) ||

@@ -23,6 +23,7 @@ class TileMerger {
   int add_input(ir::ValueId value, bool gathered = false, std::vector<ir::AxisMap> maps = {});
   void add_output(ir::ValueId value, ir::Expr result, bool reduced);
 
+  ir::ValueId input(int index) const { return inputs_[index]; }
   ir::Builder& builder() { return builder_; }
   ir::Node finish(const Shape& domain, ir::AxisMask reduced) const;
 
