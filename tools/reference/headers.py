@@ -41,7 +41,8 @@ def without_body(code: str) -> str:
 
 
 def read(path: Path) -> Family:
-    text = re.sub(r"^namespace \S*detail \{.*?^\}.*?\n", "", path.read_text(), flags=re.M | re.S)
+    private = r"^namespace \S*detail \{.*?^\}(  // namespace \S*detail)?\n"
+    text = re.sub(private, "", path.read_text(), flags=re.M | re.S)
     family = Family(path.stem, prose(text[: text.index("#pragma once")]), {})
     scopes: list[str] = []
     section = ""
