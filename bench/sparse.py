@@ -10,6 +10,7 @@ import statistics
 import time
 import warnings
 from collections.abc import Callable
+from types import ModuleType
 
 import numpy as np
 import scipy.sparse
@@ -58,6 +59,12 @@ def race(theirs: scipy.sparse.csr_array, width: int, layout: str, rounds: int) -
     )
 
 
+def importing(module: ModuleType, source: object) -> Callable[[], object]:
+    """A hundred times, since one takes about as long as reading the clock."""
+    take = module.from_dlpack
+    return lambda: [take(source) for _ in range(100)]
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--side", type=int, default=4000)
@@ -79,11 +86,9 @@ def main() -> None:
             print(f"{density:7.1%}  {rows:8}{width:7}{figures}{leads[-1]:6.2f}x")
     print(f"geometric mean {statistics.geometric_mean(leads):.2f}x, worst {min(leads):.2f}x")
     for source in (np.ones((6, 8), np.float32), torch.ones(6, 8)):
-        imports = [
-            lambda take=module.from_dlpack, source=source: [take(source) for _ in range(100)]
-            for module in (plait, np)
-        ]
-        ours, numpys = microseconds(imports, options.rounds)
+        ours, numpys = microseconds(
+            [importing(module, source) for module in (plait, np)], options.rounds
+        )
         kind = type(source).__name__
         print(f"from_dlpack of {kind}: {ours * 10:.0f} ns, NumPy {numpys * 10:.0f} ns")
 

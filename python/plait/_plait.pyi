@@ -8,10 +8,13 @@ from plait import fft as fft
 from plait import image as image
 from plait import linalg as linalg
 from plait import nn as nn
+from plait import ragged as ragged
 from plait import random as random
+from plait import sparse as sparse
 from plait._results import (
     MissedFusion,
     ModelSummary,
+    Padded,
     Profile,
     TopK,
     UniqueAll,
@@ -19,7 +22,7 @@ from plait._results import (
     UniqueInverse,
     Verdict,
 )
-from plait._typing import Axes, DTypeLike, PathLike, ShapeLike, SizeLike, TensorLike
+from plait._typing import Axes, DTypeLike, LabelledAxes, PathLike, ShapeLike, SizeLike, TensorLike
 
 class DType:
     """An element type, such as plait.float32."""
@@ -222,6 +225,30 @@ class Tensor:
     def read_only(self) -> builtins.bool:
         """Whether a write is an error."""
     @property
+    def labels(self) -> tuple[str | None, ...]:
+        """The label of each axis."""
+    @property
+    def layout(self) -> str:
+        """'dense', 'coo', 'csr', 'csc' or 'ragged'."""
+    @property
+    def values(self) -> Tensor:
+        """What a sparse or ragged tensor stores; a dense one itself."""
+    @property
+    def nnz(self) -> int:
+        """How many values a sparse tensor stores."""
+    @property
+    def indices(self) -> Tensor:
+        """Their columns in CSR, their rows in CSC, and [ndim, nnz] in COO."""
+    @property
+    def coords(self) -> tuple[Tensor, ...]:
+        """Their positions, as a vector for each axis."""
+    @property
+    def offsets(self) -> Tensor:
+        """Where each row's values start, or in CSC each column's; and their end."""
+    @property
+    def indptr(self) -> Tensor:
+        """The offsets, by SciPy's name."""
+    @property
     def T(self) -> Tensor:
         """A view of a matrix with its axes exchanged."""
     @property
@@ -255,6 +282,7 @@ class Tensor:
         dl_device: Any = None,
         copy: builtins.bool | None = None,
     ) -> Any: ...
+    def __arrow_c_array__(self, /, requested_schema: Any = None) -> Any: ...
     def __dlpack_device__(self, /) -> tuple[int, ...]: ...
     def __array_namespace__(self, /, *, api_version: Any = None) -> Any: ...
     def astype(
@@ -267,17 +295,20 @@ class Tensor:
         """A writable copy."""
     def reshape(self, /, *shape: Any) -> Tensor:
         """`plait.reshape`, which also takes the sizes one by one."""
+    def with_labels(self, /, labels: Sequence[str | None]) -> Tensor:
+        """A view whose axes have these labels, which must differ. An empty one, or None, is no
+        label. Views, copies, elementwise ops and reductions keep them."""
     def ravel(self, /) -> Tensor:
         """The elements as a contiguous vector: a view if `x` is contiguous."""
     def flatten(self, /, start: int = 0, end: int = -1) -> Tensor:
         """Merges the axes from `start` to `end`, both included."""
-    def expand_dims(self, /, axis: Axes = 0) -> Tensor:
+    def expand_dims(self, /, axis: LabelledAxes = 0) -> Tensor:
         """A view with new axes of size 1, at these positions of the result."""
-    def squeeze(self, /, axis: Axes | None = None) -> Tensor:
+    def squeeze(self, /, axis: LabelledAxes | None = None) -> Tensor:
         """A view without these axes of size 1; by default, without any."""
-    def permute_dims(self, /, axes: Axes) -> Tensor:
+    def permute_dims(self, /, axes: LabelledAxes) -> Tensor:
         """A view with the axes in this order."""
-    def swapaxes(self, /, axis1: int, axis2: int) -> Tensor:
+    def swapaxes(self, /, axis1: int | str, axis2: int | str) -> Tensor:
         """A view with two axes exchanged."""
     def moveaxis(self, /, source: Axes, destination: Axes) -> Tensor:
         """A view with some axes in new places, and the others in their old order."""
@@ -285,22 +316,22 @@ class Tensor:
         """A view with the last two axes exchanged."""
     def broadcast_to(self, /, shape: ShapeLike) -> Tensor:
         """A read-only view that repeats `x`."""
-    def flip(self, /, axis: Axes | None = None) -> Tensor:
+    def flip(self, /, axis: LabelledAxes | None = None) -> Tensor:
         """A view with these axes reversed."""
     def tile(self, /, repetitions: ShapeLike) -> Tensor:
         """`x` laid side by side this many times along each of its last axes."""
-    def unfold(self, /, axis: int, size: SizeLike, step: int) -> Tensor:
+    def unfold(self, /, axis: int | str, size: SizeLike, step: int) -> Tensor:
         """A view of the windows of `size` elements, `step` apart, along an axis. They run along a
         new last axis."""
-    def select(self, axis: int, index: TensorLike) -> Tensor:
+    def select(self, axis: int | str, index: TensorLike) -> Tensor:
         """One position along an axis, without that axis. It is a view unless `index` is a recorded
         tensor."""
-    def narrow(self, axis: int, start: TensorLike, length: SizeLike) -> Tensor:
+    def narrow(self, axis: int | str, start: TensorLike, length: SizeLike) -> Tensor:
         """`length` positions from `start`. It is a view unless `start` is a recorded tensor."""
     def argmax(
         self,
         /,
-        axis: int | None = None,
+        axis: int | str | None = None,
         keepdims: builtins.bool = False,
         *,
         out: TensorLike | None = None,
@@ -310,7 +341,7 @@ class Tensor:
     def argmin(
         self,
         /,
-        axis: int | None = None,
+        axis: int | str | None = None,
         keepdims: builtins.bool = False,
         *,
         out: TensorLike | None = None,
@@ -319,7 +350,7 @@ class Tensor:
     def var(
         self,
         /,
-        axis: Axes | None = None,
+        axis: LabelledAxes | None = None,
         *,
         correction: float = 0.0,
         keepdims: builtins.bool = False,
@@ -329,7 +360,7 @@ class Tensor:
     def std(
         self,
         /,
-        axis: Axes | None = None,
+        axis: LabelledAxes | None = None,
         *,
         correction: float = 0.0,
         keepdims: builtins.bool = False,
@@ -339,7 +370,7 @@ class Tensor:
     def sum(
         self,
         /,
-        axis: Axes | None = None,
+        axis: LabelledAxes | None = None,
         keepdims: builtins.bool = False,
         *,
         dtype: DTypeLike | None = None,
@@ -349,7 +380,7 @@ class Tensor:
     def prod(
         self,
         /,
-        axis: Axes | None = None,
+        axis: LabelledAxes | None = None,
         keepdims: builtins.bool = False,
         *,
         dtype: DTypeLike | None = None,
@@ -359,7 +390,7 @@ class Tensor:
     def mean(
         self,
         /,
-        axis: Axes | None = None,
+        axis: LabelledAxes | None = None,
         keepdims: builtins.bool = False,
         *,
         out: TensorLike | None = None,
@@ -368,7 +399,7 @@ class Tensor:
     def min(
         self,
         /,
-        axis: Axes | None = None,
+        axis: LabelledAxes | None = None,
         keepdims: builtins.bool = False,
         *,
         out: TensorLike | None = None,
@@ -377,7 +408,7 @@ class Tensor:
     def max(
         self,
         /,
-        axis: Axes | None = None,
+        axis: LabelledAxes | None = None,
         keepdims: builtins.bool = False,
         *,
         out: TensorLike | None = None,
@@ -386,7 +417,7 @@ class Tensor:
     def all(
         self,
         /,
-        axis: Axes | None = None,
+        axis: LabelledAxes | None = None,
         keepdims: builtins.bool = False,
         *,
         out: TensorLike | None = None,
@@ -395,7 +426,7 @@ class Tensor:
     def any(
         self,
         /,
-        axis: Axes | None = None,
+        axis: LabelledAxes | None = None,
         keepdims: builtins.bool = False,
         *,
         out: TensorLike | None = None,
@@ -404,7 +435,7 @@ class Tensor:
     def logsumexp(
         self,
         /,
-        axis: Axes | None = None,
+        axis: LabelledAxes | None = None,
         keepdims: builtins.bool = False,
         *,
         out: TensorLike | None = None,
@@ -413,12 +444,23 @@ class Tensor:
     def count_nonzero(
         self,
         /,
-        axis: Axes | None = None,
+        axis: LabelledAxes | None = None,
         keepdims: builtins.bool = False,
         *,
         out: TensorLike | None = None,
     ) -> Tensor:
         """How many elements are not zero."""
+    def to_dense(self, /) -> Tensor:
+        """The elements of a sparse tensor, with its zeros. A dense one is returned as it is."""
+    def to_layout(self, /, layout: Literal["dense", "coo", "csr", "csc", "ragged"]) -> Tensor:
+        """The same elements in a dense or a sparse layout: `x` itself, if it has that one."""
+    def to_scipy(self, /) -> Any:
+        """A SciPy array over a sparse tensor's buffers."""
+    def to_padded(self, /, fill: builtins.complex | Size = 0, length: int | None = None) -> Padded:
+        """The rows, each made up with `fill` to `length` or to the longest, and a mask of their
+        elements."""
+    def axis(self, label: str, /) -> int:
+        """The number of the axis that has this label."""
     def is_contiguous(self, /, order: Literal["C", "F"] = "C") -> builtins.bool:
         """Whether the elements lie in this order with no gaps."""
     def item(self, /) -> Any:
@@ -533,7 +575,7 @@ def addr(
 def all(
     x: TensorLike,
     /,
-    axis: Axes | None = None,
+    axis: LabelledAxes | None = None,
     keepdims: builtins.bool = False,
     *,
     out: TensorLike | None = None,
@@ -552,7 +594,7 @@ def allclose(
 def any(
     x: TensorLike,
     /,
-    axis: Axes | None = None,
+    axis: LabelledAxes | None = None,
     keepdims: builtins.bool = False,
     *,
     out: TensorLike | None = None,
@@ -573,7 +615,7 @@ def arange(
 def argmax(
     x: TensorLike,
     /,
-    axis: int | None = None,
+    axis: int | str | None = None,
     keepdims: builtins.bool = False,
     *,
     out: TensorLike | None = None,
@@ -584,7 +626,7 @@ def argmax(
 def argmin(
     x: TensorLike,
     /,
-    axis: int | None = None,
+    axis: int | str | None = None,
     keepdims: builtins.bool = False,
     *,
     out: TensorLike | None = None,
@@ -594,7 +636,7 @@ def argmin(
 def argsort(
     x: TensorLike,
     /,
-    axis: int = -1,
+    axis: int | str = -1,
     *,
     descending: builtins.bool = False,
     stable: builtins.bool = True,
@@ -730,7 +772,9 @@ def compile(
 def complex(x1: TensorLike, x2: TensorLike, /, out: TensorLike | None = None) -> Tensor:
     """The complex number with these real and imaginary parts."""
 
-def concat(arrays: Sequence[TensorLike], /, axis: int = 0, out: TensorLike | None = None) -> Tensor:
+def concat(
+    arrays: Sequence[TensorLike], /, axis: int | str = 0, out: TensorLike | None = None
+) -> Tensor:
     """Joins tensors along an axis; with none, their flattened elements."""
 
 def cond(predicate: TensorLike, if_true: Any, if_false: Any, *operands: Any) -> Any:
@@ -776,7 +820,7 @@ def cosh(x: TensorLike, /, out: TensorLike | None = None) -> Tensor:
 def count_nonzero(
     x: TensorLike,
     /,
-    axis: Axes | None = None,
+    axis: LabelledAxes | None = None,
     keepdims: builtins.bool = False,
     *,
     out: TensorLike | None = None,
@@ -796,7 +840,7 @@ def create_mapped(
 def cumulative_prod(
     x: TensorLike,
     /,
-    axis: int | None = None,
+    axis: int | str | None = None,
     *,
     dtype: DTypeLike | None = None,
     include_initial: builtins.bool = False,
@@ -807,7 +851,7 @@ def cumulative_prod(
 def cumulative_sum(
     x: TensorLike,
     /,
-    axis: int | None = None,
+    axis: int | str | None = None,
     *,
     dtype: DTypeLike | None = None,
     include_initial: builtins.bool = False,
@@ -832,7 +876,7 @@ def diff(
     x: TensorLike,
     /,
     *,
-    axis: int = -1,
+    axis: int | str = -1,
     n: int = 1,
     prepend: TensorLike | None = None,
     append: TensorLike | None = None,
@@ -889,7 +933,7 @@ def erfc(x: TensorLike, /, out: TensorLike | None = None) -> Tensor:
 def exp(x: TensorLike, /, out: TensorLike | None = None) -> Tensor:
     """e to the power of `x`."""
 
-def expand_dims(x: TensorLike, /, axis: Axes = 0) -> Tensor:
+def expand_dims(x: TensorLike, /, axis: LabelledAxes = 0) -> Tensor:
     """A view with new axes of size 1, at these positions of the result."""
 
 def expm1(x: TensorLike, /, out: TensorLike | None = None) -> Tensor:
@@ -913,7 +957,7 @@ def finfo(type: Any, /) -> Any:
 def flatten(x: TensorLike, /, start: int = 0, end: int = -1) -> Tensor:
     """Merges the axes from `start` to `end`, both included."""
 
-def flip(x: TensorLike, /, axis: Axes | None = None) -> Tensor:
+def flip(x: TensorLike, /, axis: LabelledAxes | None = None) -> Tensor:
     """A view with these axes reversed."""
 
 def fliplr(x: TensorLike, /) -> Tensor:
@@ -938,7 +982,7 @@ def fold(
     function: Any,
     x: TensorLike,
     /,
-    axis: int = 0,
+    axis: int | str = 0,
     initial: Any = None,
     *,
     dtype: DTypeLike | None = None,
@@ -948,6 +992,12 @@ def fold(
 
 def frac(x: TensorLike, /, out: TensorLike | None = None) -> Tensor:
     """`x - trunc(x)`."""
+
+def from_arrow(x: Any, /, *, copy: builtins.bool | None = None) -> Tensor:
+    """A read-only tensor over an array's memory. Lists give a ragged tensor; fixed-size lists
+    and the two tensor extensions give more axes. Bools, strings and several chunks are copied,
+    or without `may_copy` refused. Nulls are an error. It takes the structs over, even if it
+    fails."""
 
 def from_dlpack(
     x: Any, /, *, copy: builtins.bool | None = None, device: str | None = None
@@ -985,7 +1035,9 @@ def full_like(
 ) -> Tensor:
     """`full` with the shape of `x`, and by default its type."""
 
-def gather(x: TensorLike, axis: int, index: TensorLike, *, out: TensorLike | None = None) -> Tensor:
+def gather(
+    x: TensorLike, axis: int | str, index: TensorLike, *, out: TensorLike | None = None
+) -> Tensor:
     """One element of `x` for each index. On the other axes, `index` may be shorter than `x`."""
 
 def get_threads() -> int:
@@ -1008,7 +1060,7 @@ def imag(x: TensorLike, /) -> Tensor:
 
 def index_add(
     x: TensorLike,
-    axis: int,
+    axis: int | str,
     index: TensorLike,
     source: TensorLike,
     *,
@@ -1135,7 +1187,7 @@ def logspace(
 def logsumexp(
     x: TensorLike,
     /,
-    axis: Axes | None = None,
+    axis: LabelledAxes | None = None,
     keepdims: builtins.bool = False,
     *,
     out: TensorLike | None = None,
@@ -1168,7 +1220,7 @@ def matrix_transpose(x: TensorLike, /) -> Tensor:
 def max(
     x: TensorLike,
     /,
-    axis: Axes | None = None,
+    axis: LabelledAxes | None = None,
     keepdims: builtins.bool = False,
     *,
     out: TensorLike | None = None,
@@ -1184,7 +1236,7 @@ def may_share_memory(a: TensorLike, b: TensorLike, /) -> builtins.bool:
 def mean(
     x: TensorLike,
     /,
-    axis: Axes | None = None,
+    axis: LabelledAxes | None = None,
     keepdims: builtins.bool = False,
     *,
     out: TensorLike | None = None,
@@ -1198,7 +1250,7 @@ def meshgrid(*arrays: Any, indexing: Literal["xy", "ij"] = "xy") -> tuple[Tensor
 def min(
     x: TensorLike,
     /,
-    axis: Axes | None = None,
+    axis: LabelledAxes | None = None,
     keepdims: builtins.bool = False,
     *,
     out: TensorLike | None = None,
@@ -1218,7 +1270,7 @@ def moveaxis(x: TensorLike, /, source: Axes, destination: Axes) -> Tensor:
 def multiply(x1: TensorLike, x2: TensorLike, /, out: TensorLike | None = None) -> Tensor:
     """`x1 * x2`. On bools it is "and"."""
 
-def narrow(x: TensorLike, axis: int, start: TensorLike, length: SizeLike) -> Tensor:
+def narrow(x: TensorLike, axis: int | str, start: TensorLike, length: SizeLike) -> Tensor:
     """`length` positions from `start`. It is a view unless `start` is a recorded tensor."""
 
 def negative(x: TensorLike, /, out: TensorLike | None = None) -> Tensor:
@@ -1260,7 +1312,7 @@ def pad(
 ) -> Tensor:
     """NumPy's `pad`, with widths for each axis."""
 
-def permute_dims(x: TensorLike, /, axes: Axes) -> Tensor:
+def permute_dims(x: TensorLike, /, axes: LabelledAxes) -> Tensor:
     """A view with the axes in this order."""
 
 def positive(x: TensorLike, /, out: TensorLike | None = None) -> Tensor:
@@ -1272,7 +1324,7 @@ def pow(x1: TensorLike, x2: TensorLike, /, out: TensorLike | None = None) -> Ten
 def prod(
     x: TensorLike,
     /,
-    axis: Axes | None = None,
+    axis: LabelledAxes | None = None,
     keepdims: builtins.bool = False,
     *,
     dtype: DTypeLike | None = None,
@@ -1303,7 +1355,7 @@ def register_op(domain: str, op_type: str, function: Any) -> None:
 def remainder(x1: TensorLike, x2: TensorLike, /, out: TensorLike | None = None) -> Tensor:
     """`x1 % x2`, with the sign of `x2`. An integer modulo 0 gives 0."""
 
-def repeat(x: TensorLike, /, repeats: TensorLike, axis: int | None = None) -> Tensor:
+def repeat(x: TensorLike, /, repeats: TensorLike, axis: int | str | None = None) -> Tensor:
     """Each position along an axis, as often as one count or its own says. No axis means the
     flattened `x`."""
 
@@ -1317,7 +1369,7 @@ def resize(x: TensorLike, /, shape: ShapeLike) -> Tensor:
 def result_type(*arrays_and_dtypes: Any) -> DType:
     """The type in which arithmetic on the two is done: the array API's rule, else PyTorch's."""
 
-def roll(x: TensorLike, /, shift: ShapeLike, axis: Axes | None = None) -> Tensor:
+def roll(x: TensorLike, /, shift: ShapeLike, axis: LabelledAxes | None = None) -> Tensor:
     """Moves the elements along these axes, around the end. No axis means in row-major order."""
 
 def round(x: TensorLike, /, out: TensorLike | None = None) -> Tensor:
@@ -1343,19 +1395,29 @@ def scan(
     gives the new carried tensors and then any others, which are stacked. So does `scan`."""
 
 def scatter(
-    x: TensorLike, axis: int, index: TensorLike, src: TensorLike, *, out: TensorLike | None = None
+    x: TensorLike,
+    axis: int | str,
+    index: TensorLike,
+    src: TensorLike,
+    *,
+    out: TensorLike | None = None,
 ) -> Tensor:
     """`x` with `src` written where `gather` would read. Where an index repeats, its last value
     stays."""
 
 def scatter_add(
-    x: TensorLike, axis: int, index: TensorLike, src: TensorLike, *, out: TensorLike | None = None
+    x: TensorLike,
+    axis: int | str,
+    index: TensorLike,
+    src: TensorLike,
+    *,
+    out: TensorLike | None = None,
 ) -> Tensor:
     """`x` with `src` added where `gather` would read, in order."""
 
 def scatter_reduce(
     x: TensorLike,
-    axis: int,
+    axis: int | str,
     index: TensorLike,
     src: TensorLike,
     reduce: Literal["sum", "prod", "amax", "amin"],
@@ -1372,11 +1434,11 @@ def searchsorted(
     """Where each of `x2` would go in the sorted vector `x1`: on this side of its equals.
     `sorter`, if given, holds the indices that sort `x1`."""
 
-def select(x: TensorLike, axis: int, index: TensorLike) -> Tensor:
+def select(x: TensorLike, axis: int | str, index: TensorLike) -> Tensor:
     """One position along an axis, without that axis. It is a view unless `index` is a recorded
     tensor."""
 
-def select_scatter(x: TensorLike, src: TensorLike, axis: int, index: TensorLike) -> Tensor:
+def select_scatter(x: TensorLike, src: TensorLike, axis: int | str, index: TensorLike) -> Tensor:
     """`x` with `src` at one position along an axis."""
 
 def set_threads(count: int) -> None:
@@ -1401,7 +1463,7 @@ def sinh(x: TensorLike, /, out: TensorLike | None = None) -> Tensor:
 def slice_scatter(
     x: TensorLike,
     src: TensorLike,
-    axis: int = 0,
+    axis: int | str = 0,
     start: SizeLike | None = None,
     end: SizeLike | None = None,
     step: int = 1,
@@ -1411,7 +1473,7 @@ def slice_scatter(
 def sort(
     x: TensorLike,
     /,
-    axis: int = -1,
+    axis: int | str = -1,
     *,
     descending: builtins.bool = False,
     stable: builtins.bool = True,
@@ -1419,10 +1481,12 @@ def sort(
 ) -> Tensor:
     """The elements in order along an axis."""
 
-def split(x: TensorLike, /, indices_or_sections: ShapeLike, axis: int = 0) -> tuple[Tensor, ...]:
+def split(
+    x: TensorLike, /, indices_or_sections: ShapeLike, axis: int | str = 0
+) -> tuple[Tensor, ...]:
     """Views of this many equal parts, or of the parts between these cut points."""
 
-def split_sizes(x: TensorLike, /, lengths: ShapeLike, axis: int = 0) -> tuple[Tensor, ...]:
+def split_sizes(x: TensorLike, /, lengths: ShapeLike, axis: int | str = 0) -> tuple[Tensor, ...]:
     """Views of consecutive parts: of one size, but for a shorter last one, or of these
     lengths."""
 
@@ -1432,16 +1496,18 @@ def sqrt(x: TensorLike, /, out: TensorLike | None = None) -> Tensor:
 def square(x: TensorLike, /, out: TensorLike | None = None) -> Tensor:
     """`x * x`."""
 
-def squeeze(x: TensorLike, /, axis: Axes | None = None) -> Tensor:
+def squeeze(x: TensorLike, /, axis: LabelledAxes | None = None) -> Tensor:
     """A view without these axes of size 1; by default, without any."""
 
-def stack(arrays: Sequence[TensorLike], /, axis: int = 0, out: TensorLike | None = None) -> Tensor:
+def stack(
+    arrays: Sequence[TensorLike], /, axis: int | str = 0, out: TensorLike | None = None
+) -> Tensor:
     """Joins tensors of one shape along a new axis."""
 
 def std(
     x: TensorLike,
     /,
-    axis: Axes | None = None,
+    axis: LabelledAxes | None = None,
     *,
     correction: float = 0.0,
     keepdims: builtins.bool = False,
@@ -1470,7 +1536,7 @@ def subtract(x1: TensorLike, x2: TensorLike, /, out: TensorLike | None = None) -
 def sum(
     x: TensorLike,
     /,
-    axis: Axes | None = None,
+    axis: LabelledAxes | None = None,
     keepdims: builtins.bool = False,
     *,
     dtype: DTypeLike | None = None,
@@ -1481,19 +1547,23 @@ def sum(
 def summarize_model(path: PathLike) -> ModelSummary:
     """What an ONNX file holds, whether or not it would load."""
 
-def swapaxes(x: TensorLike, /, axis1: int, axis2: int) -> Tensor:
+def swapaxes(x: TensorLike, /, axis1: int | str, axis2: int | str) -> Tensor:
     """A view with two axes exchanged."""
 
 def synchronize(device: str, /) -> None:
     """Waits until the device has done all the work that it was given."""
 
 def take(
-    x: TensorLike, indices: TensorLike, /, axis: int | None = None, out: TensorLike | None = None
+    x: TensorLike,
+    indices: TensorLike,
+    /,
+    axis: int | str | None = None,
+    out: TensorLike | None = None,
 ) -> Tensor:
     """The slices at `indices`, whose axes take the place of `axis`. No axis means the flattened
     `x`."""
 
-def take_along_axis(x: TensorLike, indices: TensorLike, /, axis: int = -1) -> Tensor:
+def take_along_axis(x: TensorLike, indices: TensorLike, /, axis: int | str = -1) -> Tensor:
     """One element of `x` for each index. On the other axes, the two broadcast together."""
 
 def tan(x: TensorLike, /, out: TensorLike | None = None) -> Tensor:
@@ -1509,10 +1579,18 @@ def tensordot(x1: TensorLike, x2: TensorLike, /, axes: int | Sequence[Axes] = 2)
 def tile(x: TensorLike, /, repetitions: ShapeLike) -> Tensor:
     """`x` laid side by side this many times along each of its last axes."""
 
+def to_dense(x: TensorLike, /) -> Tensor:
+    """The elements of a sparse tensor, with its zeros. A dense one is returned as it is."""
+
 def to_device(x: TensorLike, device: str, /) -> Tensor:
     """The tensor itself if it is on that device, and else a copy there."""
 
-def topk(x: TensorLike, /, k: SizeLike, axis: int = -1, largest: builtins.bool = True) -> TopK:
+def to_layout(x: TensorLike, /, layout: Literal["dense", "coo", "csr", "csc", "ragged"]) -> Tensor:
+    """The same elements in a dense or a sparse layout: `x` itself, if it has that one."""
+
+def topk(
+    x: TensorLike, /, k: SizeLike, axis: int | str = -1, largest: builtins.bool = True
+) -> TopK:
     """The `k` largest or smallest elements along an axis, the most extreme first, and their
     indices."""
 
@@ -1525,7 +1603,7 @@ def triu(x: TensorLike, /, k: TensorLike = 0, *, out: TensorLike | None = None) 
 def trunc(x: TensorLike, /, out: TensorLike | None = None) -> Tensor:
     """Rounds towards zero."""
 
-def unfold(x: TensorLike, /, axis: int, size: SizeLike, step: int) -> Tensor:
+def unfold(x: TensorLike, /, axis: int | str, size: SizeLike, step: int) -> Tensor:
     """A view of the windows of `size` elements, `step` apart, along an axis. They run along a
     new last axis."""
 
@@ -1541,13 +1619,13 @@ def unique_inverse(x: TensorLike, /) -> UniqueInverse:
 def unique_values(x: TensorLike, /) -> Tensor:
     """The distinct elements, sorted. No NaN equals another."""
 
-def unstack(x: TensorLike, /, axis: int = 0) -> tuple[Tensor, ...]:
+def unstack(x: TensorLike, /, axis: int | str = 0) -> tuple[Tensor, ...]:
     """A view of each position along an axis."""
 
 def var(
     x: TensorLike,
     /,
-    axis: Axes | None = None,
+    axis: LabelledAxes | None = None,
     *,
     correction: float = 0.0,
     keepdims: builtins.bool = False,
@@ -1556,7 +1634,7 @@ def var(
     """The variance, from the centred values, so that nothing cancels."""
 
 def vecdot(
-    x1: TensorLike, x2: TensorLike, /, *, axis: int = -1, out: TensorLike | None = None
+    x1: TensorLike, x2: TensorLike, /, *, axis: int | str = -1, out: TensorLike | None = None
 ) -> Tensor:
     """The sum of `conj(x1) * x2` along an axis; the others broadcast."""
 
@@ -1572,6 +1650,10 @@ def where(
 def while_loop(condition: Any, body: Any, init: Any) -> Any:
     """Replaces the carried tensors by `body(carried)` for as long as `condition(carried)` is
     true, and gives the last ones. Each must keep its type and shape."""
+
+def with_labels(x: TensorLike, /, labels: Sequence[str | None]) -> Tensor:
+    """A view whose axes have these labels, which must differ. An empty one, or None, is no
+    label. Views, copies, elementwise ops and reductions keep them."""
 
 def zeros(
     shape: ShapeLike,

@@ -3,13 +3,13 @@
 from typing import Literal
 
 from plait._plait import Tensor
-from plait._typing import Axes, DTypeLike, ShapeLike, SizeLike, TensorLike
+from plait._typing import DTypeLike, LabelledAxes, ShapeLike, SizeLike, TensorLike
 
 def fft(
     x: TensorLike,
     /,
     n: SizeLike | None = None,
-    axis: int = -1,
+    axis: int | str = -1,
     norm: Literal["backward", "ortho", "forward"] = "backward",
     *,
     out: TensorLike | None = None,
@@ -25,7 +25,7 @@ def fftn(
     x: TensorLike,
     /,
     s: ShapeLike | None = None,
-    axes: Axes | None = None,
+    axes: LabelledAxes | None = None,
     norm: Literal["backward", "ortho", "forward"] = "backward",
     *,
     out: TensorLike | None = None,
@@ -33,14 +33,14 @@ def fftn(
     """`fft` along each of `axes`, with the lengths `s`, where -1 keeps an axis as it is. The
     default axes are the last ones, as many as `s` has lengths, or else all."""
 
-def fftshift(x: TensorLike, /, axes: Axes | None = None) -> Tensor:
+def fftshift(x: TensorLike, /, axes: LabelledAxes | None = None) -> Tensor:
     """Rolls these axes, by default all, so that frequency zero is in the middle."""
 
 def hfft(
     x: TensorLike,
     /,
     n: SizeLike | None = None,
-    axis: int = -1,
+    axis: int | str = -1,
     norm: Literal["backward", "ortho", "forward"] = "backward",
     *,
     out: TensorLike | None = None,
@@ -51,7 +51,7 @@ def ifft(
     x: TensorLike,
     /,
     n: SizeLike | None = None,
-    axis: int = -1,
+    axis: int | str = -1,
     norm: Literal["backward", "ortho", "forward"] = "backward",
     *,
     out: TensorLike | None = None,
@@ -62,21 +62,21 @@ def ifftn(
     x: TensorLike,
     /,
     s: ShapeLike | None = None,
-    axes: Axes | None = None,
+    axes: LabelledAxes | None = None,
     norm: Literal["backward", "ortho", "forward"] = "backward",
     *,
     out: TensorLike | None = None,
 ) -> Tensor:
     """The inverse of `fftn`."""
 
-def ifftshift(x: TensorLike, /, axes: Axes | None = None) -> Tensor:
+def ifftshift(x: TensorLike, /, axes: LabelledAxes | None = None) -> Tensor:
     """The inverse of `fftshift`."""
 
 def ihfft(
     x: TensorLike,
     /,
     n: SizeLike | None = None,
-    axis: int = -1,
+    axis: int | str = -1,
     norm: Literal["backward", "ortho", "forward"] = "backward",
     *,
     out: TensorLike | None = None,
@@ -87,7 +87,7 @@ def irfft(
     x: TensorLike,
     /,
     n: SizeLike | None = None,
-    axis: int = -1,
+    axis: int | str = -1,
     norm: Literal["backward", "ortho", "forward"] = "backward",
     *,
     out: TensorLike | None = None,
@@ -99,7 +99,7 @@ def irfftn(
     x: TensorLike,
     /,
     s: ShapeLike | None = None,
-    axes: Axes | None = None,
+    axes: LabelledAxes | None = None,
     norm: Literal["backward", "ortho", "forward"] = "backward",
     *,
     out: TensorLike | None = None,
@@ -110,7 +110,7 @@ def rfft(
     x: TensorLike,
     /,
     n: SizeLike | None = None,
-    axis: int = -1,
+    axis: int | str = -1,
     norm: Literal["backward", "ortho", "forward"] = "backward",
     *,
     out: TensorLike | None = None,
@@ -126,7 +126,7 @@ def rfftn(
     x: TensorLike,
     /,
     s: ShapeLike | None = None,
-    axes: Axes | None = None,
+    axes: LabelledAxes | None = None,
     norm: Literal["backward", "ortho", "forward"] = "backward",
     *,
     out: TensorLike | None = None,

@@ -5,14 +5,14 @@ from typing import Literal
 
 from plait._plait import Tensor
 from plait._results import EigResult, QRResult, SlogdetResult, SVDResult
-from plait._typing import Axes, DTypeLike, TensorLike
+from plait._typing import Axes, DTypeLike, LabelledAxes, TensorLike
 
 def cholesky(x: TensorLike, /, *, upper: bool = False) -> Tensor:
     """The lower triangular `L` whose product with its adjoint is `x`, or with `upper` that
     adjoint. Only that triangle of `x` is read. A matrix that is not positive definite is an
     error."""
 
-def cross(x1: TensorLike, x2: TensorLike, /, *, axis: int = -1) -> Tensor:
+def cross(x1: TensorLike, x2: TensorLike, /, *, axis: int | str = -1) -> Tensor:
     """The cross product of vectors of three elements along an axis. The other axes
     broadcast."""
 
@@ -92,12 +92,12 @@ def trace(x: TensorLike, /, *, offset: int = 0, dtype: DTypeLike | None = None) 
     """The sum of the `offset`-th diagonal, in the type that `sum` would give."""
 
 def vecdot(
-    x1: TensorLike, x2: TensorLike, /, *, axis: int = -1, out: TensorLike | None = None
+    x1: TensorLike, x2: TensorLike, /, *, axis: int | str = -1, out: TensorLike | None = None
 ) -> Tensor:
     """The sum of `conj(x1) * x2` along an axis; the others broadcast."""
 
 def vector_norm(
-    x: TensorLike, /, *, axis: Axes | None = None, keepdims: bool = False, ord: float = 2
+    x: TensorLike, /, *, axis: LabelledAxes | None = None, keepdims: bool = False, ord: float = 2
 ) -> Tensor:
     """`sum(abs(x) ** ord) ** (1 / ord)`, with no overflow on the way. An `ord` of 0 counts the
     elements that are not zero, and the infinities give the greatest and least sizes."""

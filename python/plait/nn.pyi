@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from plait._plait import Size, Tensor
 from plait._results import GruResult, LstmResult
-from plait._typing import Axes, ShapeLike, SizeLike, TensorLike
+from plait._typing import Axes, LabelledAxes, ShapeLike, SizeLike, TensorLike
 
 def adaptive_avg_pool2d(input: TensorLike, output_size: Any) -> Tensor:
     """The means of the windows that cut the last two axes into `output_size` parts. Windows
@@ -246,7 +246,7 @@ def local_response_norm(
     """`x / (k + alpha * m) ** beta`, where `m` is the mean square over `size` neighbouring
     channels."""
 
-def log_softmax(input: TensorLike, axis: int = -1) -> Tensor:
+def log_softmax(input: TensorLike, axis: int | str = -1) -> Tensor:
     """The logarithm of `softmax`, with no underflow on the way."""
 
 def lstm(
@@ -315,7 +315,9 @@ def nms(
     """Non-maximum suppression of boxes [n, 4], given by their corners: the indices, from the
     best score down, of those that no better kept box overlaps by more than `iou_threshold`."""
 
-def normalize(input: TensorLike, p: float = 2.0, axis: Axes = 1, eps: float = 1e-12) -> Tensor:
+def normalize(
+    input: TensorLike, p: float = 2.0, axis: LabelledAxes = 1, eps: float = 1e-12
+) -> Tensor:
     """Divides by the `p`-norm along some axes, or by `eps` if that is larger."""
 
 def one_hot(tensor: TensorLike, num_classes: SizeLike = -1) -> Tensor:
@@ -385,7 +387,7 @@ def sigmoid(input: TensorLike) -> Tensor:
 def silu(input: TensorLike) -> Tensor:
     """`x * sigmoid(x)`."""
 
-def softmax(input: TensorLike, axis: int = -1) -> Tensor:
+def softmax(input: TensorLike, axis: int | str = -1) -> Tensor:
     """`exp(x)` over its sum along an axis, with no overflow on the way."""
 
 def softplus(input: TensorLike, beta: float = 1.0, threshold: float = 20.0) -> Tensor:

@@ -73,6 +73,12 @@ Tensor consume_capsule(nb::handle capsule, const char* used_name) {
   return from_dlpack(managed);
 }
 
+Tensor consume_either(nb::handle capsule) {
+  if (PyCapsule_IsValid(capsule.ptr(), capsule_name<DLManagedTensor>) != 0)
+    return consume_capsule<DLManagedTensor>(capsule, "used_dltensor");
+  return consume_capsule<DLManagedTensorVersioned>(capsule, "used_dltensor_versioned");
+}
+
 /// Whether it is a NumPy array of one of the kinds that hold strings.
 bool holds_strings(nb::handle value) {
   const nb::object kind = nb::getattr(nb::getattr(value, "dtype", nb::none()), "kind", nb::str());
@@ -160,20 +166,13 @@ Tensor tensor_from_buffer(nb::handle value) {
 }
 
 Tensor tensor_from_dlpack(nb::handle value, std::optional<bool> copy) {
-  nb::object capsule = nb::borrow(value);
-  if (PyCapsule_CheckExact(value.ptr()) == 0) {
-    // 1 is the legacy default stream, for which the producer must make the memory ready. That is
-    // the standard's default, but not PyTorch's. NumPy's arrays are spared the question.
-    const bool is_cuda = PyObject_CheckBuffer(value.ptr()) == 0 &&
-                         nb::hasattr(value, "__dlpack_device__") &&
-                         from_python<int>(value.attr("__dlpack_device__")()[0]) == kDLCUDA;
-    capsule = ask_for_capsule(value, is_cuda, copy == false);
-  }
-  Tensor tensor =
-      PyCapsule_IsValid(capsule.ptr(), capsule_name<DLManagedTensor>) != 0
-          ? consume_capsule<DLManagedTensor>(capsule, "used_dltensor")
-          : consume_capsule<DLManagedTensorVersioned>(capsule, "used_dltensor_versioned");
-  if (copy == true) tensor = tensor.copy();
+  if (copy == true) return tensor_from_dlpack(value).copy();
+  if (PyCapsule_CheckExact(value.ptr()) != 0) return consume_either(value);
+  Tensor tensor = consume_either(ask_for_capsule(value, false, copy == false));
+  // Asking for the device first would double the time on the CPU. CUDA's memory must be made ready
+  // for the legacy default stream, which is the standard's default but not PyTorch's.
+  if (!tensor.device().is_cpu())
+    tensor = consume_either(ask_for_capsule(value, true, copy == false));
   return tensor;
 }
 

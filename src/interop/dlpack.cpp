@@ -2,6 +2,8 @@
 #include <plait/creation.h>
 #include <plait/dlpack.h>
 
+#include <algorithm>
+
 #include "backend/gpu/driver.h"
 #include "base/array.h"
 #include "base/fail.h"
@@ -22,11 +24,12 @@ DLDataType describe(DType dtype) {
 }
 
 DType recognise(DLDataType type) {
-  for (const DType dtype : all_dtypes) {
-    if (dtype == string) continue;
-    const DLDataType known = describe(dtype);
-    if (known.code == type.code && known.bits == type.bits && type.lanes == 1) return dtype;
-  }
+  const auto is_it = [&](DType dtype) {
+    if (8 * itemsize(dtype) != type.bits || dtype == string) return false;
+    return describe(dtype).code == type.code && type.lanes == 1;
+  };
+  if (const auto* found = std::ranges::find_if(all_dtypes, is_it); found != all_dtypes.end())
+    return *found;
   fail(ErrorKind::type, "from_dlpack: no element type has DLPack code {}, {} bits and {} lanes",
        type.code, type.bits, type.lanes);
 }
@@ -65,14 +68,22 @@ Managed* export_tensor(const Array& array, void* stream) {
 }
 
 template <class Managed>
-std::shared_ptr<Managed> take_ownership(Managed* managed) {
-  if (managed == nullptr) fail(ErrorKind::value, "from_dlpack: the pointer is null");
-  return {managed, [](Managed* self) {
-            if (self->deleter != nullptr) self->deleter(self);
-          }};
+void call_deleter(Managed* managed) {
+  if (managed->deleter != nullptr) managed->deleter(managed);
 }
 
-Tensor import_tensor(const DLTensor& tensor, bool read_only, std::shared_ptr<void> owner) {
+template <class Managed>
+using Owner = std::unique_ptr<Managed, void (*)(Managed*)>;
+
+template <class Managed>
+Owner<Managed> take_ownership(Managed* managed) {
+  if (managed == nullptr) fail(ErrorKind::value, "from_dlpack: the pointer is null");
+  return {managed, call_deleter<Managed>};
+}
+
+template <class Managed>
+Tensor import_tensor(Owner<Managed> owner, bool read_only) {
+  const DLTensor& tensor = owner->dl_tensor;
   const DLDeviceType device = tensor.device.device_type;
   const bool is_cuda = device == kDLCUDA && tensor.device.device_id >> 8 == 0;
   if (!is_cuda && device != kDLCPU && device != kDLCUDAHost && device != kDLROCMHost) {
@@ -89,7 +100,7 @@ Tensor import_tensor(const DLTensor& tensor, bool read_only, std::shared_ptr<voi
        .shape = Shape(tensor.shape, tensor.shape + rank),
        .strides = tensor.strides == nullptr ? Ints() : Ints(tensor.strides, tensor.strides + rank),
        .read_only = read_only,
-       .release = [kept = std::move(owner)] {},
+       .release = [managed = owner.release()] { call_deleter(managed); },
        .device =
            is_cuda ? Device{Device::Kind::cuda, static_cast<std::uint8_t>(tensor.device.device_id)}
                    : Device::cpu});
@@ -116,13 +127,11 @@ Tensor from_dlpack(DLManagedTensorVersioned* managed) {
     fail(ErrorKind::unsupported, "from_dlpack: expected DLPack 1, but got {}",
          managed->version.major);
   }
-  return import_tensor(managed->dl_tensor, (managed->flags & DLPACK_FLAG_BITMASK_READ_ONLY) != 0,
-                       std::move(owner));
+  return import_tensor(std::move(owner), (managed->flags & DLPACK_FLAG_BITMASK_READ_ONLY) != 0);
 }
 
 Tensor from_dlpack(DLManagedTensor* managed) {
-  auto owner = take_ownership(managed);
-  return import_tensor(managed->dl_tensor, false, std::move(owner));
+  return import_tensor(take_ownership(managed), false);
 }
 
 }  // namespace plait

@@ -82,14 +82,15 @@ struct Sparse {
         total.sums[0][v] = tile.sums[0][v];
         PLAIT_EACH(c, chains - 1) total.sums[0][v] = hn::Add(total.sums[0][v], tile.sums[c + 1][v]);
       }
-      total.store({.start = {}, .residual = {}, .result = job.result, .result_stride = job.width},
-                  row, corner);
+      total.store(
+          {.start = {}, .residual = {}, .result = job.result, .result_stride = job.result_stride},
+          row, corner);
     }
     return true;
   }
 
   static bool by_rows(const SparseProduct& job, int64_t first, int64_t end) {
-    if (job.width == 1) return times_vector(job, first, end);
+    if (job.dense.stride == 1) return times_vector(job, first, end);
     for (int64_t corner = 0, width = 0; corner < job.width; corner += width) {
       const int64_t vectors = (job.width - corner) / lanes;
       width = vectors == 0 ? job.width - corner
@@ -114,7 +115,7 @@ struct Sparse {
       if (!is_below(column, own.depth)) return false;
       const T value = elements<T>(own.values)[entry];
       const T* const from = elements<T>(own.dense.data) + column * own.dense.stride;
-      T* const to = reinterpret_cast<T*>(own.result) + row * own.width;
+      T* const to = reinterpret_cast<T*>(own.result) + row * own.result_stride;
       int64_t i = 0;
       for (; i + lanes <= own.width; i += lanes) {
         hn::StoreU(

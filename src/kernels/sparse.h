@@ -15,7 +15,8 @@ struct SparseProduct {
   int64_t depth;
   Rows dense;
   int64_t width;
-  std::byte* result;  ///< row-major
+  std::byte* result;
+  int64_t result_stride;
 };
 
 struct SparseKernels {

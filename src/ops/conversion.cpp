@@ -13,15 +13,19 @@
 namespace plait {
 namespace {
 
-Layout strided_layout(DType dtype, const Shape& shape, const Ints& strides) {
+/// Gives `layout` these, and returns the bytes that it touches.
+ByteRange set_layout(Layout& layout, DType dtype, const Shape& shape, const Ints& strides) {
   detail::require_valid("wrap", shape);
-  byte_count(dtype, shape);
-  if (strides.empty()) return dense_layout(dtype, shape);
-  if (strides.size() != shape.size()) {
+  const int64_t bytes = byte_count(dtype, shape);
+  if (!strides.empty() && strides.size() != shape.size()) {
     fail(ErrorKind::value, "wrap: expected one stride for each axis of {}, but got {}", shape,
          strides);
   }
-  return {dtype, shape, strides};
+  layout.dtype = dtype;
+  layout.shape = shape;
+  layout.strides = strides;
+  if (strides.empty()) set_row_major_strides(layout);
+  return contiguous_count(layout) >= 0 ? ByteRange{0, bytes} : byte_range(layout);
 }
 
 }  // namespace
@@ -37,13 +41,14 @@ Tensor wrap(Borrowed memory) {
       gpu::release_when_idle(device, std::move(owner));
     });
   }
-  const Layout layout = strided_layout(memory.dtype, memory.shape, memory.strides);
+  Tensor result;
+  Array& array = result.own_array();
+  const ByteRange range = set_layout(array, memory.dtype, memory.shape, memory.strides);
   require_kind("wrap", memory.dtype, arithmetic);
-  const ByteRange range = byte_range(layout);
   auto* const data = static_cast<std::byte*>(const_cast<void*>(memory.data));
-  if (!is_empty(layout)) {
+  if (range.end > range.begin) {
     if (data == nullptr) fail(ErrorKind::value, "wrap: the pointer is null");
-    if (reinterpret_cast<std::uintptr_t>(data) % itemsize(real_type(memory.dtype)) != 0) {
+    if ((reinterpret_cast<std::intptr_t>(data) & (itemsize(real_type(memory.dtype)) - 1)) != 0) {
       fail(ErrorKind::value, "wrap: {} elements must lie at a multiple of {} bytes", memory.dtype,
            itemsize(real_type(memory.dtype)));
     }
@@ -51,13 +56,16 @@ Tensor wrap(Borrowed memory) {
   storage->start = data + range.begin;
   storage->bytes = range.end - range.begin;
   // Elements that several indices share cannot be written in any sensible order.
-  const bool repeats = !is_contiguous(layout) && may_repeat(layout);
-  return Tensor(
-      Array{layout, std::move(storage), data, memory.device, memory.read_only || repeats});
+  array.read_only = memory.read_only || (contiguous_count(array) < 0 && may_repeat(array));
+  array.storage = std::move(storage);
+  array.data = data;
+  array.device = memory.device;
+  return result;
 }
 
 void detail::require_room(size_t elements, const Shape& shape, const Ints& strides) {
-  const ByteRange range = byte_range(strided_layout(uint8, shape, strides));
+  Layout layout;
+  const ByteRange range = set_layout(layout, uint8, shape, strides);
   if (range.begin < 0 || range.end > static_cast<int64_t>(elements)) {
     fail(ErrorKind::value, "wrap: shape {} reaches elements {} up to {}, but there are {}", shape,
          range.begin, range.end, elements);

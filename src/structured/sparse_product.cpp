@@ -2,6 +2,8 @@
 #include <plait/creation.h>
 #include <plait/operators.h>
 
+#include <bit>
+
 #include "backend/cpu/schedule.h"
 #include "base/thread_pool.h"
 #include "kernels/sparse.h"
@@ -40,6 +42,28 @@ int64_t row_after_work(const void* offsets, int64_t rows, int64_t work) {
   return low;
 }
 
+/// The matrix as [strips, rows, columns]. If its rows are read often enough to repay a copy, each
+/// starts on a cache line, and a strip is narrow enough to stay in the second-level cache.
+Tensor in_strips(const Tensor& dense, int64_t reads) {
+  constexpr int64_t cached_bytes = 1 << 19;
+  constexpr int64_t line_bytes = 64;
+  const int64_t depth = dense.shape(0);
+  const int64_t width = dense.shape(1);
+  const int64_t item = itemsize(dense.dtype());
+  if (reads <= 8 * depth || width * item < line_bytes)
+    return expand_dims(ascontiguousarray(dense), 0);
+  const auto fitting = static_cast<int64_t>(
+      std::bit_floor<std::uint64_t>(cached_bytes / std::max<int64_t>(depth, 1)));
+  const int64_t whole = round_up(width * item, line_bytes);
+  const int64_t each = (fitting >= 2 * line_bytes ? std::min(fitting, whole) : whole) / item;
+  Tensor strips = empty({ceil_div(width, each), depth, each}, dense.dtype());
+  for (int64_t first = 0; first < width; first += each) {
+    const int64_t count = std::min(each, width - first);
+    strips(first / each, slice(), slice(0, count)) = narrow(dense, 1, first, count);
+  }
+  return strips;
+}
+
 Tensor matrix_times_matrix(const Tensor& x, const Tensor& given) {
   if (!is_floating(given.dtype())) return composed_sparse_product(x, given);
   const DType dtype = kernels::register_type(given.dtype());
@@ -51,29 +75,38 @@ Tensor matrix_times_matrix(const Tensor& x, const Tensor& given) {
     columns = astype(columns, int64);
   }
   const Tensor values = ascontiguousarray(astype(x.values(), dtype));
-  const Tensor dense = ascontiguousarray(astype(given, dtype));
+  const Tensor dense = astype(given, dtype);
   const int64_t height = x.shape(0);
   const int64_t width = dense.shape(1);
   Tensor result = by_rows ? empty({height, width}, dtype) : zeros({height, width}, dtype);
   if (height == 0 || width == 0) return result;
-  const kernels::SparseProduct job{rows.raw_data(), columns.raw_data(), values.array().data,
-                                   x.nnz(),         x.shape(1),         {dense.array().data, width},
-                                   width,           result.array().data};
+  const Tensor strips = in_strips(dense, by_rows ? x.nnz() : 0);
+  const int64_t strip_width = strips.shape(2);
   const kernels::SparseKernels& kernels = kernels::sparse_kernels(dtype, rows.dtype());
-  const int64_t work = job.entries + 4 * height;
-  const auto row_bytes = static_cast<double>(width * itemsize(dtype));
+  const int64_t work = x.nnz() + 4 * height;
+  const auto row_bytes = static_cast<double>(strip_width * itemsize(dtype));
   int64_t tasks = cpu::task_count(static_cast<double>(work) * (0.5 + row_bytes / 100));
   // Without offsets each task looks at every entry, which pays only for wide rows.
   if (!by_rows) tasks = row_bytes < 128 ? 1 : std::min<int64_t>(tasks, available_threads());
   const auto row_after =
       rows.dtype() == int32 ? row_after_work<std::int32_t> : row_after_work<int64_t>;
-  const auto first_row = [&](int64_t task) {
-    if (task == tasks) return height;
-    return by_rows ? row_after(job.rows, height, work / tasks * task) : height / tasks * task;
+  const auto first_row = [&](int64_t share) {
+    if (share == tasks) return height;
+    return by_rows ? row_after(rows.raw_data(), height, work / tasks * share)
+                   : height / tasks * share;
   };
-  parallel_for(tasks, [&](int64_t task) {
-    if (!(by_rows ? kernels.by_rows : kernels.by_entries)(job, first_row(task),
-                                                          first_row(task + 1)))
+  const kernels::SparseProduct whole{
+      rows.raw_data(), columns.raw_data(),  values.array().data,
+      x.nnz(),         x.shape(1),          {strips.array().data, strip_width},
+      width,           result.array().data, width};
+  parallel_for(strips.shape(0) * tasks, [&](int64_t task) {
+    const int64_t corner = task / tasks * strip_width;
+    kernels::SparseProduct job = whole;
+    job.dense.data += corner * job.depth * itemsize(dtype);
+    job.result += corner * itemsize(dtype);
+    job.width = std::min(strip_width, width - corner);
+    const auto kernel = by_rows ? kernels.by_rows : kernels.by_entries;
+    if (!kernel(job, first_row(task % tasks), first_row(task % tasks + 1)))
       fail(ErrorKind::index, "matmul: a sparse tensor's indices have changed since it was made");
   });
   return result;

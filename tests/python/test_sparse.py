@@ -184,6 +184,13 @@ def test_products(layout, dtype, width):
         np.testing.assert_array_equal(left @ x, left @ a, strict=True)
 
 
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize("width", [16, 33, 100])
+def test_a_deep_product_goes_in_strips(dtype, width):
+    a, b = drawn((40, 3000), 0.4, dtype), drawn((3000, width), 1, dtype, 1)
+    np.testing.assert_array_equal(plait.sparse.from_dense(a, "csr") @ b, a @ b, strict=True)
+
+
 @each_layout
 def test_products_of_other_ranks(layout):
     a, vector, batch = drawn((5, 6)), drawn(6, 1, seed=1), drawn((2, 3, 6, 5), 1, seed=2)

@@ -41,7 +41,7 @@ def without_body(code: str) -> str:
 
 
 def read(path: Path) -> Family:
-    private = r"^namespace \S*detail \{.*?^\}(  // namespace \S*detail)?\n"
+    private = r"^namespace \S*detail \{\n([^\n]*\n\}|.*?^\}  // namespace \S*detail)\n"
     text = re.sub(private, "", path.read_text(), flags=re.M | re.S)
     family = Family(path.stem, prose(text[: text.index("#pragma once")]), {})
     scopes: list[str] = []
