@@ -127,7 +127,7 @@ class ArrowReader {
       const std::string_view text = metadata_value(rows.schema, settings_key);
       const auto settings = [&] { return nlohmann::json::parse(text.empty() ? "{}" : text); };
       if (format == "+s") return variable_tensors(rows, settings());
-      const Tensor lists = fixed_lists(rows, std::strtoll(rows.schema.format + 3, nullptr, 10));
+      Tensor lists = fixed_lists(rows, std::strtoll(rows.schema.format + 3, nullptr, 10));
       if (extension != fixed_shape) return lists;
       Shape shape(settings().at("shape").get<std::vector<int64_t>>());
       detail::require_valid("from_arrow", shape);

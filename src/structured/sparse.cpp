@@ -201,7 +201,7 @@ Tensor sparse::coo(const Tensor& indices, const Tensor& values, const Shape& sha
          "sparse.coo: expected indices of shape [{}, nnz] for shape {}, but got {}", shape.size(),
          shape, indices.shape());
   }
-  const Tensor x = coo(unstack(indices), values, shape);
+  Tensor x = coo(unstack(indices), values, shape);
   if (x.indices(0).raw_data() != indices.raw_data()) return x;
   auto own = std::make_shared<structured::SparseStructure>(
       static_cast<const structured::SparseStructure&>(structure_of(x)));

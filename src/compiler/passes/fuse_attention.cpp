@@ -8,6 +8,7 @@
 #include "compiler/passes/patterns.h"
 #include "compiler/passes/tile_merger.h"
 #include "ir/softmax.h"
+#include "ir/views.h"
 
 namespace plait::compiler {
 namespace {

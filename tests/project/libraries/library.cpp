@@ -15,7 +15,8 @@ struct Private {
 }  // namespace
 
 /// Whether it is [[1, 2], [3, 0]], with its values where the lender has them.
-extern "C" [[gnu::visibility("default")]] bool read_tensor(const AnyView& tensor, const void* values) {
+extern "C" [[gnu::visibility("default")]] bool read_tensor(const AnyView& tensor,
+                                                           const void* values) {
   double cells[4];
   const auto* own = tensor.as<std::vector<float>>();
   if (own != nullptr) return own->data() == values;
@@ -34,10 +35,10 @@ extern "C" [[gnu::visibility("default")]] int lend_tensors(Reader read) {
   const Private secret{1};
   AnyView opaque;
   opaque.set_producer(&secret);
+  const AnyView tensors[] = {all, AnyView(plait::View(all.data(), {2, 2})).read_only(),
+                             AnyView::csr(offsets, columns, stored, {2, 2}),
+                             AnyView::ragged(stored, offsets), opaque};
   int accepted = 0;
-  for (const AnyView& tensor :
-       {AnyView(all), AnyView(plait::View(all.data(), {2, 2})).read_only(),
-        AnyView::csr(offsets, columns, stored, {2, 2}), AnyView::ragged(stored, offsets), opaque})
-    accepted += read(tensor, all.data()) ? 1 : 0;
+  for (const AnyView& tensor : tensors) accepted += read(tensor, all.data()) ? 1 : 0;
   return accepted;
 }

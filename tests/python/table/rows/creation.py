@@ -81,6 +81,8 @@ covered_by(
     "../devices/test_tensors.py", "devices", "device_description", "to_device", "synchronize"
 )
 covered_by("test_files.py", "load", "save")
+covered_by("test_mapped_files.py", "create_mapped")
+covered_by("test_gguf.py", "load_metadata")
 covered_by("test_images.py", "image.read", "image.write")
 covered_by("test_compile.py", "compile")
 covered_by("test_onnx_files.py", "load_model")
