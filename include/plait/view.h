@@ -770,6 +770,10 @@ struct Exchange<T> {
     const std::int64_t columns = any.ndim() == 2 ? any.shape(1) : is_row ? any.shape(0) : 1;
     const auto fits = [](int fixed, std::int64_t size) { return fixed < 0 || fixed == size; };
     if (!fits(T::RowsAtCompileTime, rows) || !fits(T::ColsAtCompileTime, columns)) return {};
+    // Eigen's `Ref` takes a stride of 0 for the default one.
+    for (std::size_t axis = 0; axis < any.ndim(); ++axis) {
+      if (any.shape(axis) > 1 && any.strides()[axis] == 0 && rows * columns > 0) return {};
+    }
     const std::size_t inner_axis = T::IsRowMajor ? any.ndim() - 1 : 0;
     const std::int64_t inner = any.strides()[inner_axis];
     const std::int64_t outer = any.strides()[any.ndim() - 1 - inner_axis];

@@ -23,6 +23,23 @@ nb::object arrow_capsule(const char* name) {
   });
 }
 
+/// `x` with the numbers and the offsets of this type, unless its integers might not fit.
+Tensor as_requested(const Tensor& x, const ArrowSchema& requested) {
+  ArrowSchema schema = requested;
+  schema.release = [](ArrowSchema* own) { own->release = nullptr; };
+  ArrowArray no_rows{};
+  no_rows.n_children = schema.n_children;
+  no_rows.release = [](ArrowArray* own) { own->release = nullptr; };
+  const Tensor like = from_arrow(&schema, &no_rows);
+  const bool converts =
+      can_cast(x.dtype(), like.dtype()) || (is_floating(x.dtype()) && is_floating(like.dtype()));
+  const Tensor values = converts ? astype(x.values(), like.dtype()) : x.values();
+  if (x.layout() != LayoutKind::ragged) return x.is_dense() ? values : x;
+  const bool fits = !like.is_dense() && values.shape(0) <= INT32_MAX;
+  return ragged::from_offsets(values,
+                              fits ? astype(x.offsets(), like.offsets().dtype()) : x.offsets());
+}
+
 }  // namespace
 
 Tensor tensor_from_arrow(nb::handle value, std::optional<bool> copies) {
@@ -41,10 +58,14 @@ Tensor tensor_from_arrow(nb::handle value, std::optional<bool> copies) {
   return copies == true ? copy(tensor) : tensor;
 }
 
-nb::object to_arrow_capsules(const Tensor& x, nb::handle /*requested_schema*/) {
+nb::object to_arrow_capsules(const Tensor& x, nb::handle requested_schema) {
   const nb::object schema = arrow_capsule<ArrowSchema>("arrow_schema");
   const nb::object array = arrow_capsule<ArrowArray>("arrow_array");
-  to_arrow(x, in_capsule<ArrowSchema>(schema, "arrow_schema"),
+  const Tensor own =
+      requested_schema.is_none()
+          ? x
+          : as_requested(x, *in_capsule<ArrowSchema>(requested_schema, "arrow_schema"));
+  to_arrow(own, in_capsule<ArrowSchema>(schema, "arrow_schema"),
            in_capsule<ArrowArray>(array, "arrow_array"));
   return nb::make_tuple(schema, array);
 }

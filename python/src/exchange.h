@@ -19,7 +19,6 @@ void release_buffer(PyObject* self, Py_buffer* view) noexcept;
 Shape dlpack_device(const Tensor& x);
 nb::object to_capsule(const Tensor& x, nb::handle stream, nb::handle max_version,
                       nb::handle dl_device, std::optional<bool> copy);
-/// A consumer that asks for another schema casts the result itself.
 nb::object to_arrow_capsules(const Tensor& x, nb::handle requested_schema);
 
 }  // namespace plait::python

@@ -40,9 +40,13 @@ nb::object to_scipy(const Tensor& x) {
       x.layout() == LayoutKind::coo
           ? nb::make_tuple(array(x.values()), nb::tuple(coords))
           : nb::make_tuple(array(x.values()), array(x.indices()), array(x.offsets()));
-  return nb::module_::import_("scipy.sparse")
-      .attr((to_string(x.layout()) + "_array").c_str())(parts,
-                                                        nb::arg("shape") = to_python(x.shape()));
+  nb::object shared = nb::module_::import_("scipy.sparse")
+                          .attr((to_string(x.layout()) + "_array").c_str())(
+                              parts, nb::arg("shape") = to_python(x.shape()));
+  // Even to read such a matrix, SciPy may merge its entries in place.
+  if (x.layout() == LayoutKind::coo || from_python<bool>(shared.attr("has_canonical_format")))
+    return shared;
+  return shared.attr("copy")();
 }
 
 }  // namespace
@@ -57,7 +61,9 @@ void bind_layouts(const Scope& scope) {
   sparse_module.def("from_dense(x, /, layout='coo')", sparse::from_dense);
   sparse_module.def("from_scipy(matrix, /)", from_scipy,
                     "A sparse tensor over a SciPy array's buffers.");
-  sparse_module.def("to_scipy(x, /)", to_scipy, "A SciPy array over a sparse tensor's buffers.");
+  sparse_module.def("to_scipy(x, /)", to_scipy,
+                    "A SciPy array over a sparse tensor's buffers; or a copy, for CSR or CSC that "
+                    "is out of order.");
   const Scope ragged_module = scope.submodule("ragged", "Tensors whose rows differ in length.");
   ragged_module.def("from_offsets(values, offsets)", ragged::from_offsets);
   ragged_module.def("from_rows(rows)", ragged::from_rows);

@@ -160,12 +160,18 @@ std::string represent(const Tensor& x) {
 }
 
 template <auto get>
-PyGetSetDef property(const char* name, const char* doc) {
+PyGetSetDef property(const char* name, const char* doc, setter set = nullptr) {
   return {name,
           [](PyObject* self, void*) {
             return guarded([&] { return to_python(get(*tensor_in(self))); });
           },
-          nullptr, doc, nullptr};
+          set, doc, nullptr};
+}
+
+/// `x.values *= 2` assigns the view that it has just written.
+int write_values(PyObject* self, PyObject* value, void* /*closure*/) {
+  const nb::object view = nb::steal(guarded([&] { return to_python(tensor_in(self)->values()); }));
+  return view ? set_item(view.ptr(), Py_Ellipsis, value) : -1;
 }
 
 Tensor transposed(const Tensor& x) {
@@ -202,7 +208,8 @@ nb::object make_tensor_type() {
       property<[](const Tensor& x) { return to_string(x.layout()); }>(
           "layout", "str: 'dense', 'coo', 'csr', 'csc' or 'ragged'."),
       property<[](const Tensor& x) { return x.values(); }>(
-          "values", "Tensor: what a sparse or ragged tensor stores; a dense one itself."),
+          "values", "Tensor: what a sparse or ragged tensor stores; a dense one itself.",
+          write_values),
       property<part_of<[](const Tensor& x) { return x.nnz(); }>>(
           "nnz", "int: how many values a sparse tensor stores."),
       property<part_of<[](const Tensor& x) { return x.indices(); }>>(

@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include <atomic>
 #include <cerrno>
 
 #include "base/file.h"
@@ -23,9 +22,18 @@ int rename_exclusively(const char* from, const char* to) {
 }  // namespace
 
 DraftFile::DraftFile(const std::filesystem::path& target) : name_(target), target_(target) {
-  static std::atomic<int> drafts = 0;
-  if (std::error_code error; is_symlink(target, error)) target_ = weakly_canonical(target, error);
-  draft_ = target_.parent_path() / fmt::format(".plait-{}-{}", getpid(), drafts++);
+  // The last link may lead to a file that does not exist yet.
+  constexpr int most_links = 40;
+  std::error_code error;
+  for (int links = 0; is_symlink(target_, error); ++links) {
+    const std::filesystem::path next = read_symlink(target_, error);
+    if (error || links == most_links) fail_with(error ? error.value() : ELOOP);
+    target_ = target_.parent_path() / next;
+  }
+  // A process's number is not enough: containers share numbers and folders, and drafts get left.
+  std::uint64_t mark = 0;
+  if (getentropy(&mark, sizeof(mark)) != 0) fail_with(errno);
+  draft_ = target_.parent_path() / fmt::format(".plait-{:016x}", mark);
 }
 
 DraftFile::~DraftFile() {

@@ -71,7 +71,8 @@ void Executable::cut_into_stages() {
     if (const auto* loop = std::get_if<ir::Loop>(&control.op))
       stage.branches.emplace_back(loop->body, *shared_);
     stage.has_twin = shared_->target.device.is_cpu() && last + 1 < uses_.end &&
-                     are_twin_loops(control, graph.nodes[last + 1]);
+                     are_twin_loops(control, graph.nodes[last + 1]) &&
+                     guards[stages_.size()].empty();
     read.insert(control.inputs.begin(), control.inputs.end());
     std::ranges::copy_if(read, std::back_inserter(stage.dead_after),
                          [&](ir::ValueId id) { return uses_.readers[id].back() <= last; });

@@ -109,7 +109,10 @@ std::vector<ArrowLevel> tensor_levels(const Tensor& x) {
   Ints order = row_major_order(x.ndim());
   std::stable_sort(order.begin() + 1, order.end(),
                    [&](int64_t a, int64_t b) { return x.strides()[a] > x.strides()[b]; });
-  if (x.is_contiguous() || !is_dense_in_order(x.array(), order)) order = row_major_order(x.ndim());
+  // PyArrow 27 reads a permutation as its inverse, so only one that is its own inverse is safe.
+  const bool is_own_inverse = detail::permuted(order, order) == row_major_order(x.ndim());
+  if (x.is_contiguous() || !is_own_inverse || !is_dense_in_order(x.array(), order))
+    order = row_major_order(x.ndim());
   const Tensor physical = permute_dims(x, order);
   const Shape inner = physical.shape().part(1, x.ndim());
   nlohmann::json settings = {{"shape", std::vector<int64_t>(inner.begin(), inner.end())}};

@@ -8,6 +8,7 @@
 #include "backend/dispatch.h"
 #include "base/fail.h"
 #include "ops/operands.h"
+#include "tensor/extras.h"
 #include "tensor/recording.h"
 
 namespace plait {
@@ -92,7 +93,7 @@ Tensor full(const Shape& shape, const Operand& fill_value, std::optional<DType> 
 }
 
 Tensor empty_like(const Tensor& x, std::optional<DType> dtype, Order order) {
-  if (x.is_recorded()) return zeros_like(x, dtype, order);
+  if (x.is_recorded() || !x.is_dense()) return zeros_like(x, dtype, order);
   return laid_out(x.elements("empty_like").shape, order, [&](const Shape& own) {
     return Tensor(allocate(x.device(), dtype.value_or(x.dtype()), own));
   });
@@ -110,6 +111,10 @@ Tensor full_like(const Tensor& x, const Operand& fill_value, std::optional<DType
                  Order order) {
   require_defined("full_like", x);
   Tensor value = beside(x, as_tensor("full_like", fill_value, dtype.value_or(x.dtype())));
+  if (!x.is_dense()) {
+    if (x.layout() != LayoutKind::ragged && any(value).item<bool>()) fail_layout("full_like", x);
+    return where(asarray(true), value, astype(x, value.dtype()));
+  }
   // The result is recorded if `x` is, so that recorded values can be written into it.
   if (x.is_recorded() && Recording::current() != nullptr)
     value = Recording::current()->detached(value);

@@ -59,7 +59,11 @@ Tensor Formula::operator()(std::initializer_list<Operand> operands, Out out) {
 
 Tensor apply_elementwise(const char* op, const ir::ProgramRef& program, Inputs inputs, Out out) {
   if (out.tensor == nullptr) return apply_program(op, program, inputs);
-  if (!out.tensor->is_dense()) out.tensor->elements(op);
+  if (!out.tensor->is_dense()) {
+    fail(ErrorKind::unsupported,
+         "{}: a {} tensor cannot be written in place; write to its values, or take a new result",
+         op, to_string(out.tensor->layout()));
+  }
   const Array& target = out.tensor->array();
   bool is_direct = Recording::current() == nullptr && target.storage && !target.read_only &&
                    target.dtype == program->code[program->outputs[0].value].dtype;

@@ -69,6 +69,7 @@ std::pair<Tensor, Shape> merge_axes(const Tensor& x, size_t first, size_t count)
 template <bool lower>
 Tensor triangle(const char* op, const Tensor& x, const Operand& k) {
   require_rank(op, "x", x, 2);
+  if (!x.is_dense()) x.elements(op);  // its mask would be dense
   const Tensor columns = beside(x, arange(x.shape(-1)));
   const Tensor limits = expand_dims(beside(x, arange(x.shape(-2))), 1) +
                         clip(as_indices(op, as_tensor(op, k)), -x.shape(-2), x.shape(-1));

@@ -26,7 +26,7 @@ Tensor reduce_by(const char* op, Kinds accepts, const Tensor& x, AxisMask axes, 
 AxisMask filled_axes(const char* op, const Tensor& x, const Axes& axis) {
   const AxisMask axes = axis.mask(op, x.ndim());
   for (size_t i = 0; i < x.ndim(); ++i) {
-    if (!detail::has_axis(axes, i)) continue;
+    if (!detail::has_axis(axes, i) || (i == 1 && x.layout() == LayoutKind::ragged)) continue;
     detail::require_at_least(x.shape()[i], 1,
                              {op, "no empty axis among those that it reduces", &x.shape()});
   }

@@ -116,9 +116,11 @@ struct RaggedStructure final : Structure {
     if (entries.empty()) return x;
     const Index& first = entries[0];
     const auto rest = entries.subspan(1);
-    if (first.kind == Index::Kind::position) {
+    const bool holds_number =
+        first.array != nullptr && first.array->ndim() == 0 && is_integer(first.array->dtype());
+    if (first.kind == Index::Kind::position || holds_number) {
       const int64_t rows = x.shape(0);
-      const int64_t row = first.position;
+      const int64_t row = holds_number ? first.array->item<int64_t>() : int64_t{first.position};
       if (row < -rows || row >= rows)
         fail(ErrorKind::index, "index: row {} is out of range for {} rows", row, rows);
       // The position stays an entry, since it decides where the axes of later arrays go.

@@ -116,6 +116,10 @@ Tensor matrix_times_matrix(const Tensor& x, const Tensor& given) {
 
 Tensor sparse_product(const Tensor& x, const Tensor& dense, bool is_first) {
   if (x.ndim() > 2) fail_layout("matmul", x);
+  if (!is_among(x.dtype(), inexact) && x.dtype() != dense.dtype()) {
+    // Entries at one position add up in their own type, before they are widened.
+    return sparse_product(astype(x, dense.dtype()), dense, is_first);
+  }
   const Tensor matrix = x.ndim() == 1 ? expand_dims(x, 0) : is_first ? x : matrix_transpose(x);
   // The axis that is summed goes first, and the others make the columns.
   const int64_t summed = dense.ndim() == 1 ? 0 : std::ssize(dense.shape()) - (is_first ? 2 : 1);

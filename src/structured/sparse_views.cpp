@@ -23,9 +23,10 @@ Tensor sparse_narrowed(const Tensor& x, const ir::Narrow& narrow) {
   const bool has_offsets = x.layout() != LayoutKind::coo && narrow.axis == major_axis(x.layout());
   if (has_offsets && step == 1) {
     const RowRange range(x.offsets(), first, count);
+    // A copy: another library that pruned a shared part would spoil the whole.
     std::vector<Tensor> indices(2);
-    indices[1 - narrow.axis] = range.of(x.indices());
-    return make_sparse(x.layout(), shape, range.offsets, indices, range.of(x.values()));
+    indices[1 - narrow.axis] = copy(range.of(x.indices()));
+    return make_sparse(x.layout(), shape, copy(range.offsets), indices, copy(range.of(x.values())));
   }
   Entries entries = entries_of(x);
   Tensor& along = entries.positions[narrow.axis];
@@ -33,11 +34,12 @@ Tensor sparse_narrowed(const Tensor& x, const ir::Narrow& narrow) {
   const Tensor place = step == 1 ? distance : floor_divide(distance, step);
   Tensor is_kept = (place >= 0) & (place < count);
   if (step != 1) is_kept = is_kept & (place * step == distance);
-  along = astype(place, along.dtype());
+  along = count <= INT32_MAX ? astype(place, along.dtype()) : place;
   for (Tensor& positions : entries.positions) positions = masked_select(positions, is_kept);
   entries.values = masked_select(entries.values, is_kept);
   entries.shape = shape;
-  return from_entries(has_offsets && step < 0 ? canonical(entries, x.layout()) : entries, x.layout());
+  return from_entries(has_offsets && step < 0 ? canonical(entries, x.layout()) : entries,
+                      x.layout());
 }
 
 Tensor sparse_reshaped(const Tensor& x, const Shape& shape) {

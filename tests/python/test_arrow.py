@@ -91,6 +91,12 @@ def test_lists_are_ragged(kind):
     assert address(plait.from_arrow(array[2:]).values) == address(x[2])
 
 
+def test_a_requested_type_is_given():
+    x, wanted = plait.ragged.from_rows([[1.5], [2, 3]]), pa.list_(pa.float64())
+    assert pa.array(x, wanted).equals(pa.array([[1.5], [2, 3]], wanted))
+    assert pa.array(plait.asarray([1], "int8"), pa.int32()).type == pa.int32()
+
+
 def test_fixed_size_lists_are_axes():
     numbers = np.arange(26)
     lists = pa.FixedSizeListArray.from_arrays(
@@ -116,9 +122,11 @@ def test_fixed_shape_tensors(permutation):
     )
     assert x.labels == (None, *("abc"[i] for i in permutation))
     back = exported(x)
-    assert (back.type.shape, back.type.dim_names) == ([2, 3, 4], list("abc"))
-    assert (back.type.permutation or [0, 1, 2]) == permutation
-    assert back.buffers()[-1].address == address(x) == address(physical[1])
+    np.testing.assert_array_equal(back.to_numpy_ndarray(), x, strict=True)
+    assert plait.from_arrow(back).labels == x.labels
+    assert address(x) == address(physical[1])
+    if permutation[0] == 0:
+        assert back.buffers()[-1].address == address(x)
     assert plait.from_arrow(exported(x[::2, :, ::-1])).tolist() == x[::2, :, ::-1].tolist()
 
 

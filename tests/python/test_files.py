@@ -383,6 +383,17 @@ def test_a_write_that_runs_out_of_room_keeps_the_old_file(tmp_path, name, write)
     assert path.read_bytes() == b"old"
 
 
+def test_save_follows_a_link_to_a_new_file_but_not_round_a_loop(tmp_path):
+    link, loop = tmp_path / "link.npy", tmp_path / "loop.npy"
+    link.symlink_to("new.npy")
+    plait.save(link, sample((3,)))
+    assert link.is_symlink()
+    assert_same(np.load(tmp_path / "new.npy"), sample((3,)))
+    loop.symlink_to(loop.name)
+    with pytest.raises(OSError, match="links"):
+        plait.save(loop, sample((3,)))
+
+
 def test_save_follows_a_link_and_keeps_permissions(tmp_path, npy):
     npy.write_bytes(b"old")
     npy.chmod(0o600)

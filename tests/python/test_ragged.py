@@ -54,6 +54,7 @@ def test_indexing():
     assert_rows(x[np.array(LENGTHS) > 2], [rows[0], rows[3]])
     assert_rows(x[..., 1:3], [row[:, 1:3] for row in rows])
     np.testing.assert_array_equal(x[0, -1], rows[0][-1])
+    np.testing.assert_array_equal(x[plait.asarray(3)], rows[3])
     np.testing.assert_array_equal(x.select(0, 2), rows[2])
     for entry in [5, (0, 3)]:
         with pytest.raises(IndexError):
@@ -65,6 +66,7 @@ def test_elementwise():
     by_row, by_column = np.arange(5, dtype=np.float32), np.arange(4, dtype=np.float32)
     result = plait.exp(x) * x + by_row[:, None, None] - by_column
     assert_rows(result, [np.exp(row) * row + i - by_column for i, row in enumerate(rows)])
+    assert_rows(plait.ones_like(x), [np.ones_like(row) for row in rows])
     assert_rows(x @ np.eye(4, 2, dtype=np.float32), [row[:, :2] for row in rows])
     with pytest.raises(ValueError, match="same lengths"):
         x + x[::-1]
@@ -86,6 +88,7 @@ def test_reductions_by_row(name, inner, axis):
 def test_an_empty_row_has_the_identity_as_its_extreme():
     x = plait.ragged.from_rows([[1.0], []])
     assert (x.max(1).tolist(), x.min(1).tolist()) == ([1, -np.inf], [1, np.inf])
+    assert x[1:].max(1).tolist() == [-np.inf]
 
 
 def test_softmax_by_row():

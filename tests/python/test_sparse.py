@@ -164,6 +164,29 @@ def test_reductions(layout, axis, name):
     assert_equal(result, getattr(np, name)(dense, axis=axis))
 
 
+def test_scipy_cannot_spoil_a_tensor_that_it_only_reads():
+    dense = drawn((9, 8))
+    x = untidy(dense, "csr")
+    for part in (x, x[1:5], x[:4]):
+        part.to_scipy().max()
+    (x * 1)[:4].to_scipy().eliminate_zeros()
+    assert_equal(x, dense)
+
+
+def test_it_is_written_through_its_values():
+    x = plait.sparse.from_dense([[0.0, 2.0]], "csr")
+    x.values *= 3
+    assert x.to_dense().tolist() == [[0, 6]]
+    with pytest.raises(plait.UnsupportedError, match="write to its values"):
+        x *= 3
+
+
+@pytest.mark.parametrize("values", [[True, True], np.uint8([200, 100])])
+def test_entries_add_up_in_their_own_type(values):
+    x = plait.sparse.coo([[0, 0], [1, 1]], values, (2, 2))
+    assert_equal(x @ plait.ones(2), x.to_dense() @ plait.ones(2))
+
+
 def test_a_long_sum_keeps_its_digits():
     x = plait.sparse.coo([np.arange(3_000_000)], np.full(3_000_000, 0.1, np.float32), [10**7])
     assert x.sum().item() == pytest.approx(3e5, rel=1e-6)
@@ -209,6 +232,8 @@ def test_a_huge_shape_costs_only_its_entries():
     assert (x * 2 + x.T)[5, side - 2].item() == 10
     assert x.sum().item() == 6
     assert x[5:].nnz == 3
+    assert plait.zeros_like(x, "int8").sum().item() == 0
+    assert plait.sparse.coo(np.int32([[5]]), [1], [side])[::-1].indices.item() == side - 6
 
 
 @pytest.mark.parametrize(
@@ -216,6 +241,8 @@ def test_a_huge_shape_costs_only_its_entries():
     [
         plait.exp,
         plait.sort,
+        plait.ones_like,
+        plait.tril,
         plait.from_dlpack,
         np.asarray,
         lambda x: x + 1,

@@ -41,6 +41,7 @@ TEST(Eigen, MapsAViewWhoseStridesItCanTake) {
   EXPECT_EQ(&(*AnyView(view.slice(1, 0, 2)).to<Map<Rows, 0, OuterStride<>>>())(3, 1), &cells[3][1]);
   EXPECT_EQ(&(*AnyView(view.select(1, 2)).to<Map<VectorXf, 0, InnerStride<>>>())(3), &cells[3][2]);
   EXPECT_EQ(&(*AnyView(view[1]).to<Map<RowVectorXf>>())(3), &cells[1][3]);
+  EXPECT_FALSE(AnyView(View(&cells[0][0], {4, 6}, {0, 1})).to<Strided>());
   EXPECT_FALSE(AnyView(view).to<Map<MatrixXf>>());
   EXPECT_FALSE(AnyView(view).to<Map<Matrix3f>>());
   EXPECT_FALSE(AnyView(view).to<Map<MatrixXd>>());

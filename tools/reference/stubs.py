@@ -44,7 +44,9 @@ def doc_of(function: Any, docs: Docs) -> str:  # noqa: ANN401
 def member(name: str, value: object, docs: Docs) -> str | None:
     if inspect.isdatadescriptor(value) and not name.startswith("_"):
         kind, doc = (value.__doc__ or "").split(": ", 1)
-        return "@property\n" + definition(f"def {name}(self) -> {kind}", doc[0].upper() + doc[1:])
+        getter = definition(f"@property\ndef {name}(self) -> {kind}", doc[0].upper() + doc[1:])
+        setter = f"\n@{name}.setter\ndef {name}(self, value: TensorLike) -> None: ..."
+        return getter + setter * (value is plait.Tensor.values)
     if bindings.is_function(value):
         parameters = re.sub(r"^\(\w+(: \w+)?", "(self", bindings.signature(value))
         return definition(f"def {name}{parameters}", doc_of(value, docs))
