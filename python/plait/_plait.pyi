@@ -233,6 +233,8 @@ class Tensor:
     @property
     def values(self) -> Tensor:
         """What a sparse or ragged tensor stores; a dense one itself."""
+    @values.setter
+    def values(self, value: TensorLike) -> None: ...
     @property
     def nnz(self) -> int:
         """How many values a sparse tensor stores."""
@@ -455,7 +457,8 @@ class Tensor:
     def to_layout(self, /, layout: Literal["dense", "coo", "csr", "csc", "ragged"]) -> Tensor:
         """The same elements in a dense or a sparse layout: `x` itself, if it has that one."""
     def to_scipy(self, /) -> Any:
-        """A SciPy array over a sparse tensor's buffers."""
+        """A SciPy array over a sparse tensor's buffers; or a copy, for CSR or CSC that is out of
+        order."""
     def to_padded(self, /, fill: builtins.complex | Size = 0, length: int | None = None) -> Padded:
         """The rows, each made up with `fill` to `length` or to the longest, and a mask of their
         elements."""

@@ -25,4 +25,5 @@ def from_scipy(matrix: Any, /) -> Tensor:
     """A sparse tensor over a SciPy array's buffers."""
 
 def to_scipy(x: TensorLike, /) -> Any:
-    """A SciPy array over a sparse tensor's buffers."""
+    """A SciPy array over a sparse tensor's buffers; or a copy, for CSR or CSC that is out of
+    order."""

@@ -46,7 +46,7 @@ def member(name: str, value: object, docs: Docs) -> str | None:
         kind, doc = (value.__doc__ or "").split(": ", 1)
         getter = definition(f"@property\ndef {name}(self) -> {kind}", doc[0].upper() + doc[1:])
         setter = f"\n@{name}.setter\ndef {name}(self, value: TensorLike) -> None: ..."
-        return getter + setter * (value is plait.Tensor.values)
+        return getter + setter * (value is vars(plait.Tensor)["values"])
     if bindings.is_function(value):
         parameters = re.sub(r"^\(\w+(: \w+)?", "(self", bindings.signature(value))
         return definition(f"def {name}{parameters}", doc_of(value, docs))
