@@ -51,7 +51,7 @@ cpp_tests = cmake -S . -B $(1) -G Ninja -DPLAIT_BUILD_TESTS=ON -DPLAIT_BUILD_COM
 
 SANITIZED = -DPLAIT_BUILD_PYTHON=ON -DPython_EXECUTABLE=$(PYTHON) \
   -DCMAKE_CXX_FLAGS_RELEASE='-O1 -g1 -fsanitize=address -fsanitize=undefined -fno-sanitize-recover=all'
-EXCHANGE = tensor arrow sparse ragged labels files safetensors gguf mapped_files
+EXCHANGE = tensor dlpack_forms arrow sparse ragged labels files safetensors gguf mapped_files
 
 # Python itself is not sanitized, so it needs the run time loaded first, and it leaks at exit.
 test-sanitizers:

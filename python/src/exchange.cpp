@@ -74,7 +74,10 @@ Tensor consume_capsule(nb::handle capsule, const char* used_name) {
 }
 
 Tensor consume_either(nb::handle capsule) {
-  if (PyCapsule_IsValid(capsule.ptr(), capsule_name<DLManagedTensor>) != 0)
+  // Consuming it checks the whole name.
+  const char* const name =
+      PyCapsule_CheckExact(capsule.ptr()) ? PyCapsule_GetName(capsule.ptr()) : nullptr;
+  if (name != nullptr && std::strlen(name) == std::strlen(capsule_name<DLManagedTensor>))
     return consume_capsule<DLManagedTensor>(capsule, "used_dltensor");
   return consume_capsule<DLManagedTensorVersioned>(capsule, "used_dltensor_versioned");
 }
@@ -99,13 +102,16 @@ nb::object ask_for_capsule(nb::handle value, bool is_cuda, bool forbids_copy) {
       Py_BuildValue("(ii)", DLPACK_MAJOR_VERSION, DLPACK_MINOR_VERSION);
   constexpr auto name = PyUnicode_InternFromString;
   static PyObject* const keywords[] = {
+      Py_BuildValue("(N)", name("max_version")),
       Py_BuildValue("(NN)", name("max_version"), name("copy")),
       Py_BuildValue("(NNN)", name("max_version"), name("copy"), name("stream"))};
   const nb::int_ stream(1);
   PyObject* const arguments[] = {value.ptr(), version, forbids_copy ? Py_False : Py_None,
                                  stream.ptr()};
-  if (PyObject* capsule =
-          PyObject_VectorcallMethod(method, arguments, 1, keywords[is_cuda ? 1 : 0]))
+  if (PyObject* capsule = PyObject_VectorcallMethod(method, arguments, 1,
+                                                    keywords[is_cuda        ? 2
+                                                             : forbids_copy ? 1
+                                                                            : 0]))
     return nb::steal(capsule);
   nb::python_error error;
   if (!nb::hasattr(value, method)) fail_argument("an object with __dlpack__", value);

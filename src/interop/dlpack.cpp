@@ -2,8 +2,6 @@
 #include <plait/creation.h>
 #include <plait/dlpack.h>
 
-#include <algorithm>
-
 #include "backend/gpu/driver.h"
 #include "base/array.h"
 #include "base/fail.h"
@@ -13,23 +11,32 @@ static_assert(DLPACK_MAJOR_VERSION == 1, "Plait needs DLPack 1");
 namespace plait {
 namespace {
 
+constexpr std::uint8_t code_of(DType dtype) {
+  if (dtype == bool_) return kDLBool;
+  if (dtype == bfloat16) return kDLBfloat;
+  if (is_complex(dtype)) return kDLComplex;
+  return is_unsigned(dtype) ? kDLUInt : is_integer(dtype) ? kDLInt : kDLFloat;
+}
+
 DLDataType describe(DType dtype) {
-  DLDataTypeCode code = is_unsigned(dtype) ? kDLUInt : is_integer(dtype) ? kDLInt : kDLFloat;
-  if (dtype == bool_) code = kDLBool;
-  if (is_complex(dtype)) code = kDLComplex;
   if (dtype == string) fail(ErrorKind::type, "DLPack has no strings");
   if (is_storage(dtype)) fail(ErrorKind::type, "{} does not cross DLPack; cast it first", dtype);
-  if (dtype == bfloat16) code = kDLBfloat;
-  return {static_cast<std::uint8_t>(code), static_cast<std::uint8_t>(8 * itemsize(dtype)), 1};
+  return {code_of(dtype), static_cast<std::uint8_t>(8 * itemsize(dtype)), 1};
 }
 
 DType recognise(DLDataType type) {
-  const auto is_it = [&](DType dtype) {
-    if (8 * itemsize(dtype) != type.bits || dtype == string) return false;
-    return describe(dtype).code == type.code && type.lanes == 1;
-  };
-  if (const auto* found = std::ranges::find_if(all_dtypes, is_it); found != all_dtypes.end())
-    return *found;
+  // By code and by bytes. A string stands for no type.
+  static constexpr auto known = [] {
+    std::array<std::array<DType, 32>, kDLBool + 1> table;
+    for (auto& row : table) row.fill(string);
+    for (const DType dtype : all_dtypes) {
+      if (dtype != string) table[code_of(dtype)][itemsize(dtype)] = dtype;
+    }
+    return table;
+  }();
+  if (type.code < known.size() && type.bits % 8 == 0 && type.lanes == 1 &&
+      known[type.code][type.bits / 8] != string)
+    return known[type.code][type.bits / 8];
   fail(ErrorKind::type, "from_dlpack: no element type has DLPack code {}, {} bits and {} lanes",
        type.code, type.bits, type.lanes);
 }

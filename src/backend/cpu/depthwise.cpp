@@ -245,6 +245,8 @@ bool lower_by_lines(Schedule& schedule, const ir::ConvPair& op, Regions inputs,
   const int64_t whole = geometry.channels / panels.width;
   int64_t blocks = std::max<int64_t>(geometry.channels / block_channels, 1);
   if (blocks > 1 && blocks < whole) blocks += blocks % 2;
+  // Blocks of one panel and of two would give the threads unequal shares.
+  if (2 * blocks > whole && whole > 0) blocks = whole;
   const int64_t pixel_stride = (ceil_div(whole, blocks) + panels.count - whole) * panels.width;
   // Only its strides count: each task puts its own memory in its place.
   Region between = schedule.temporary(dense_layout(float32, {0}));
