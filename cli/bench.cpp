@@ -59,7 +59,10 @@ Json layers_json(const Profile& run) {
   std::map<std::int64_t, KernelRun> layers;
   for (const KernelRun& kernel : run.kernels) {
     const auto [layer, is_new] = layers.try_emplace(kernel.layer, kernel);
-    if (!is_new) layer->second.duration_ms += kernel.duration_ms;
+    if (is_new) continue;
+    // A layer is known by the kernel that takes most of its time.
+    if (kernel.duration_ms > layer->second.duration_ms) layer->second.kernel = kernel.kernel;
+    layer->second.duration_ms += kernel.duration_ms;
   }
   std::vector<KernelRun> sorted;
   for (const auto& entry : layers) sorted.push_back(entry.second);

@@ -105,9 +105,8 @@ nb::object ask_for_capsule(nb::handle value, bool is_cuda, bool forbids_copy) {
       Py_BuildValue("(N)", name("max_version")),
       Py_BuildValue("(NN)", name("max_version"), name("copy")),
       Py_BuildValue("(NNN)", name("max_version"), name("copy"), name("stream"))};
-  const nb::int_ stream(1);
-  PyObject* const arguments[] = {value.ptr(), version, forbids_copy ? Py_False : Py_None,
-                                 stream.ptr()};
+  static PyObject* const stream = PyLong_FromLong(1);
+  PyObject* const arguments[] = {value.ptr(), version, forbids_copy ? Py_False : Py_None, stream};
   if (PyObject* capsule = PyObject_VectorcallMethod(method, arguments, 1,
                                                     keywords[is_cuda        ? 2
                                                              : forbids_copy ? 1
@@ -172,13 +171,14 @@ Tensor tensor_from_buffer(nb::handle value) {
 }
 
 Tensor tensor_from_dlpack(nb::handle value, std::optional<bool> copy) {
-  if (copy == true) return tensor_from_dlpack(value).copy();
-  if (PyCapsule_CheckExact(value.ptr()) != 0) return consume_either(value);
-  Tensor tensor = consume_either(ask_for_capsule(value, false, copy == false));
+  const bool is_capsule = PyCapsule_CheckExact(value.ptr()) != 0;
+  Tensor tensor =
+      consume_either(is_capsule ? nb::borrow(value) : ask_for_capsule(value, false, copy == false));
   // Asking for the device first would double the time on the CPU. CUDA's memory must be made ready
   // for the legacy default stream, which is the standard's default but not PyTorch's.
-  if (!tensor.device().is_cpu())
+  if (!tensor.device().is_cpu() && !is_capsule)
     tensor = consume_either(ask_for_capsule(value, true, copy == false));
+  if (copy == true) tensor = tensor.copy();
   return tensor;
 }
 

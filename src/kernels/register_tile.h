@@ -131,11 +131,15 @@ struct DepthwiseLine {
   Rows weights;  ///< a row for each tap, from that line's
   int64_t pixels = 0;
   int64_t channels = 0;
+  /// Channels may come in groups that divide a vector, each of whose results reads all the group's
+  /// inputs. The weights for one input follow those for another at this stride.
+  int64_t group = 1;
+  int64_t member_stride = 0;
   TileEnds ends;
 };
 
 using DepthwiseKernel = void (*)(const DepthwiseLine&);
 /// For a window of this width and stride along lines of `pixels` results, or null.
-DepthwiseKernel depthwise_kernel(int64_t size, int64_t stride, int64_t pixels);
+DepthwiseKernel depthwise_kernel(int64_t size, int64_t stride, int64_t pixels, int64_t group);
 
 }  // namespace plait::kernels

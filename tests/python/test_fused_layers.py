@@ -141,6 +141,26 @@ def check_dilated_depthwise(dice):
     return model.explain()
 
 
+def check_narrow_groups(dice):
+    width, groups = dice.pick(2, 3, 4, 8, 16), dice.pick(2, 5, 13, 32)
+    x = dice.normal(dice.pick(1, 2), width * groups, dice.pick(3, 9), dice.pick(9, 16, 29))
+    weight = dice.weights(width * groups * dice.pick(1, 1, 1, 2), width, dice.pick(1, 3), 3)
+    bias, sliding = dice.normal(len(weight)), (dice.pick(1, 2), dice.pick(0, 1, 2), 1, groups)
+    x[0, -1, 0, 0] = np.inf  # which must stay within its group
+    expected = F.conv2d(*exact(x, weight, bias), *sliding).numpy()
+    model = compiled(lambda x: nn.conv2d(x, weight, bias, *sliding), x)
+    for result in (model(x), nn.conv2d(x, weight, bias, *sliding)):
+        assert_close(
+            np.nan_to_num(result, posinf=9, neginf=-9), np.nan_to_num(expected, posinf=9, neginf=-9)
+        )
+    return model.explain()
+
+
+def test_narrow_groups_go_by_lines():
+    plans = "".join(check_narrow_groups(Dice(seed)) for seed in range(120))
+    assert plans.count("depthwise lines") > 5
+
+
 def test_a_dilated_depthwise_convolution_goes_by_lines():
     plans = "".join(check_dilated_depthwise(Dice(seed)) for seed in range(60))
     assert plans.count("depthwise lines") > 30

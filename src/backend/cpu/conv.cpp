@@ -49,6 +49,7 @@ TiledProduct conv_product(Schedule& schedule, const ir::Conv& op, Regions inputs
 
 void lower_conv(Schedule& schedule, const ir::Conv& op, Regions inputs, const Region& output) {
   if (op.epilogue && inputs[0].dtype != float32) return lower_apart(schedule, op, inputs, output);
+  if (op.groups > 1 && lower_by_lines(schedule, op, inputs, output)) return;
   if (schedule.optimizes && lower_as_winograd(schedule, op, inputs, output)) return;
   std::vector<Region> operands;
   TiledProduct product = conv_product(schedule, op, inputs, output, operands);

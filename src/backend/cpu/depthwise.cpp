@@ -1,4 +1,5 @@
-// Depthwise convolution a line at a time, alone or fused with the convolution that feeds it.
+// Depthwise convolution a line at a time, alone or fused with the convolution that feeds it. Alone,
+// it may also have groups of a few channels.
 //
 // In a fused pair the wide tensor between the two never exists. A task has some lines and some
 // channels, and computes their inputs into its scratch, a few lines ahead of where it reads them.
@@ -12,14 +13,15 @@
 namespace plait::cpu {
 namespace {
 
-kernels::DepthwiseKernel line_kernel(const WindowGeometry& geometry, DType dtype) {
+kernels::DepthwiseKernel line_kernel(const WindowGeometry& geometry, DType dtype,
+                                     int64_t group = 1) {
   const auto& [z, y, x] = geometry.axes;
   if (dtype != float32 || z.size != 1 || z.input != 1 || z.output != 1 || z.pad_before != 0 ||
       (x.dilation != 1 && x.stride != 1) ||
       std::max(x.pad_before, x.pad_after) > (x.size - 1) * x.dilation ||
       geometry.channels < kernels::product_kernels(dtype).lanes)
     return nullptr;
-  return kernels::depthwise_kernel(x.size, x.stride, x.output / x.dilation);
+  return kernels::depthwise_kernel(x.size, x.stride, x.output / x.dilation, group);
 }
 
 /// With a dilation, the pixels that lie that far apart make a line with none.
@@ -47,7 +49,8 @@ class DepthwiseLines {
       : geometry(geometry),
         epilogue(schedule, op, inputs.subspan(1), output, channels_last_order(output.rank()),
                  operands),
-        kernel_(line_kernel(geometry, float32)),
+        group_(inputs[0].shape[1]),
+        kernel_(line_kernel(geometry, float32, group_)),
         weights_(operands.size()) {
     operands.push_back(weights_by_tap(schedule, inputs[0]));
   }
@@ -71,6 +74,8 @@ class DepthwiseLines {
           .weights = {operands[weights_] + weight * sizeof(float), geometry.channels},
           .pixels = x_axis.output,
           .channels = channels.size(),
+          .group = group_,
+          .member_stride = geometry.taps() * geometry.channels,
           .ends = epilogue.ends(operands, first_pixel(y) * geometry.channels + channels.first,
                                 channels.first, geometry.channels)};
       if (x_axis.dilation == 1) {
@@ -85,13 +90,14 @@ class DepthwiseLines {
 
   /// A rough cost for each element of the result.
   double nanoseconds() const {
-    return 0.02 * static_cast<double>(geometry.taps()) + epilogue.nanoseconds();
+    return 0.02 * static_cast<double>(geometry.taps() * group_) + epilogue.nanoseconds();
   }
 
   WindowGeometry geometry;
   Epilogue epilogue;
 
  private:
+  int64_t group_;
   kernels::DepthwiseKernel kernel_;
   size_t weights_;
 };
@@ -210,7 +216,10 @@ class PairKernel final : public Kernel {
 
 bool lower_by_lines(Schedule& schedule, const ir::Conv& op, Regions inputs, const Region& output) {
   const WindowGeometry geometry(op.window, inputs[0].shape, output.shape);
-  if (line_kernel(geometry, inputs[0].dtype) == nullptr) return false;
+  if (line_kernel(geometry, inputs[0].dtype, inputs[1].shape[1]) == nullptr ||
+      output.shape[1] != geometry.channels ||
+      !is_dense_in_order(output, channels_last_order(output.rank())))
+    return false;
   std::vector<Region> operands = {inputs[0]};
   DepthwiseLines lines(schedule, op, geometry, inputs.subspan(1), output, operands);
   lines.epilogue.prepare(geometry.channels);
