@@ -18,6 +18,7 @@ EVERYTHING := -DPLAIT_BUILD_EXAMPLES=ON -DPLAIT_BUILD_TESTS=ON -DPLAIT_BUILD_BEN
   -DPLAIT_BUILD_PYTHON=ON -DPython_EXECUTABLE=$(PYTHON)
 JOBS := $(shell nproc)
 
+.PHONY: suite-devices suite-project
 .PHONY: demo build test test-all test-sanitizers test-arm lint format reference real-models bench clean
 
 demo:
@@ -33,11 +34,15 @@ build:
 
 test: build $(PLAIT_ZOO)
 	tools/setup peers
-	set -e; for isa in $(ISAS); do \
-	  PLAIT_ISA=$$isa $(BUILD)/tests/plait_tests --gtest_brief=1; \
-	  PLAIT_ISA=$$isa $(PEERS) -m pytest -q tests/python; \
-	done
+	$(MAKE) -j$(JOBS) --output-sync suite-devices $(ISAS:%=suite-isa-%) suite-project
+
+# Each mostly uses one core, so they run side by side, the longest first.
+suite-devices:
 	PLAIT_REQUIRED_DEVICE=opencl $(PEERS) -m pytest -q tests/devices
+suite-isa-%:
+	PLAIT_ISA=$* $(BUILD)/tests/plait_tests --gtest_brief=1
+	PLAIT_ISA=$* $(PEERS) -m pytest -q tests/python
+suite-project:
 	$(PYTHON) -m pytest -q tests/project
 
 test-all: test test-sanitizers test-arm $(PLAIT_ZOO) real-models
