@@ -1,4 +1,5 @@
-// Times calls from C++: small eager ops, loops over a View, and each model of a folder that zoo.py exported.
+// Times calls from C++: small eager ops, loops over a View, and each model of a folder that zoo.py
+// exported.
 //
 //   plait_bench [Google Benchmark's options] [FOLDER]
 #include <benchmark/benchmark.h>
@@ -61,7 +62,8 @@ void add_loops() {
     for (float& cell : x) cell = -cell;
     return 0.F;
   });
-  add_loop("total by pointer", [](const Cells& x) { return std::accumulate(x.data(), x.data() + x.size(), 0.F); });
+  add_loop("total by pointer",
+           [](const Cells& x) { return std::accumulate(x.data(), x.data() + x.size(), 0.F); });
   add_loop("total by iterator", [](const Cells& x) {
     float total = 0;
     for (const float cell : x) total += cell;

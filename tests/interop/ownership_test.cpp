@@ -92,7 +92,8 @@ TEST(Ownership, ArrowOutlivesTheTensor) {
 
 TEST(Memory, ComesFromTheCallersResource) {
   alignas(64) std::byte room[256];
-  std::pmr::monotonic_buffer_resource resource(room, sizeof(room), std::pmr::null_memory_resource());
+  std::pmr::monotonic_buffer_resource resource(room, sizeof(room),
+                                               std::pmr::null_memory_resource());
   const Tensor x = empty_in(resource, {2, 3});
   add(ones({2, 3}), 1, x);
   EXPECT_EQ(x.raw_data(), room);
