@@ -122,7 +122,7 @@ std::vector<ArrowLevel> tensor_levels(const Tensor& x) {
       permutation[order[axis] - 1] = axis - 1;
     settings["permutation"] = permutation;
   }
-  Labels labels = physical.labels();
+  AxisLabels labels = physical.labels();
   labels.erase(labels.begin());
   if (!std::ranges::all_of(labels, &std::string::empty)) settings["dim_names"] = labels;
   ArrowLevel top = fixed_level(x.shape(0), element_count(inner));

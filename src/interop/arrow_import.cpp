@@ -217,7 +217,7 @@ class ArrowReader {
   /// The metadata describes the axes as they lie in memory.
   static Tensor as_logical(Tensor x, const nlohmann::json& settings) {
     if (x.is_dense() && settings.contains("dim_names")) {
-      auto labels = settings["dim_names"].get<Labels>();
+      auto labels = settings["dim_names"].get<AxisLabels>();
       labels.emplace(labels.begin());
       if (labels.size() != x.ndim()) refuse_arrow("dim_names does not have a name for each axis");
       x = labelled(x, labels);

@@ -29,7 +29,7 @@ Tensor detail::share(const AnyView& view, const std::shared_ptr<const void>& kee
       wrap({view.data(), view.dtype(), shape, Ints(view.strides().begin(), view.strides().end()),
             !view.is_writable(), [keeper] {}, view.device()});
   x.array().storage->owner = owner;
-  Labels labels;
+  AxisLabels labels;
   for (size_t axis = 0; axis < view.ndim(); ++axis) labels.emplace_back(view.label(axis));
   return with_labels(x, labels);
 }

@@ -89,7 +89,7 @@ Tensor expand_dims(const Tensor& x, const Axes& axis) {
     if (has_axis(added, i)) shape.insert(i, 1);
   }
   if (!x.has_labels()) return apply_view(ir::Reshape{shape}, x);
-  Labels labels = x.labels();
+  AxisLabels labels = x.labels();
   for (size_t i = 0; i < rank; ++i) {
     if (has_axis(added, i)) labels.emplace(labels.begin() + static_cast<std::ptrdiff_t>(i));
   }
@@ -99,7 +99,7 @@ Tensor expand_dims(const Tensor& x, const Axes& axis) {
 Tensor squeeze(const Tensor& x, const Axes& axis) {
   const ir::AxisMask named = axis.mask("squeeze", x.ndim());
   Shape shape;
-  Labels labels;
+  AxisLabels labels;
   for (size_t i = 0; i < x.ndim(); ++i) {
     const Size size = x.shape()[i];
     if (has_axis(named, i) && (!axis.is_all() || size.is(1))) {

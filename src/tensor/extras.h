@@ -36,12 +36,12 @@ inline const Structure& structure_of(const Tensor& x) {
 
 [[noreturn]] void fail_layout(std::string_view op, const Tensor& x);
 
-using Labels = std::vector<std::string>;
+using AxisLabels = std::vector<std::string>;
 
 /// It lasts as long as the handle. Null if no axis has a label.
 const char* label_text(const Tensor& x, size_t axis);
 /// `x` with these labels, but for any that comes twice.
-Tensor labelled(Tensor x, Labels labels);
+Tensor labelled(Tensor x, AxisLabels labels);
 /// `view` with the labels of those axes of `base` that it keeps whole.
 Tensor labelled_as_view(Tensor view, const ir::Op& op, const Tensor& base);
 /// `result` with the labels on which the inputs that broadcast to it do not disagree.

@@ -7,7 +7,7 @@ namespace plait {
 namespace {
 
 struct LabelList : detail::Extras {
-  Labels labels;
+  AxisLabels labels;
 };
 
 /// The axis of `shape` that is alone in having this size and this many elements before it.
@@ -23,8 +23,8 @@ std::optional<size_t> only_axis(const Shape& shape, Size before, Size size) {
 
 }  // namespace
 
-Labels Tensor::labels() const {
-  return has_labels() ? static_cast<const LabelList&>(*extras_).labels : Labels(ndim());
+AxisLabels Tensor::labels() const {
+  return has_labels() ? static_cast<const LabelList&>(*extras_).labels : AxisLabels(ndim());
 }
 
 const char* label_text(const Tensor& x, size_t axis) {
@@ -32,7 +32,7 @@ const char* label_text(const Tensor& x, size_t axis) {
 }
 
 int64_t Tensor::axis(std::string_view label) const {
-  const Labels all = labels();
+  const AxisLabels all = labels();
   const auto found = std::ranges::find(all, label);
   if (found == all.end() || label.empty()) {
     fail(ErrorKind::index, "no axis has the label {}; the labels are [{}]", quote(label),
@@ -46,7 +46,7 @@ void Tensor::drop_labels() {
   extras_ = nullptr;
 }
 
-Tensor with_labels(const Tensor& x, const Labels& labels) {
+Tensor with_labels(const Tensor& x, const AxisLabels& labels) {
   require_defined("with_labels", x);
   if (!x.is_dense()) fail_layout("with_labels", x);
   if (labels.size() != x.ndim()) {
@@ -62,8 +62,8 @@ Tensor with_labels(const Tensor& x, const Labels& labels) {
   return labelled(x, labels);
 }
 
-Tensor labelled(Tensor x, Labels labels) {
-  for (const std::string& label : Labels(labels)) {
+Tensor labelled(Tensor x, AxisLabels labels) {
+  for (const std::string& label : AxisLabels(labels)) {
     if (std::ranges::count(labels, label) > 1) std::ranges::replace(labels, label, std::string());
   }
   const bool has_none = std::ranges::all_of(labels, &std::string::empty);
@@ -73,8 +73,8 @@ Tensor labelled(Tensor x, Labels labels) {
 }
 
 Tensor labelled_as_view(Tensor view, const ir::Op& op, const Tensor& base) {
-  const Labels old = base.labels();
-  Labels labels(view.ndim());
+  const AxisLabels old = base.labels();
+  AxisLabels labels(view.ndim());
   std::visit(ir::Overloaded{
                  [&](const ir::Permute& permute) {
                    for (size_t i = 0; i < old.size(); ++i) labels[i] = old[permute.order[i]];
@@ -102,7 +102,7 @@ Tensor labelled_as_view(Tensor view, const ir::Op& op, const Tensor& base) {
 }
 
 Tensor labelled_as_inputs(Tensor result, Inputs inputs) {
-  Labels labels(result.ndim());
+  AxisLabels labels(result.ndim());
   std::vector<bool> is_disputed(result.ndim());
   for (const Tensor* input : inputs) {
     size_t axis = result.ndim() - input->ndim();
