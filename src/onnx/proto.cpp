@@ -43,7 +43,11 @@ std::string_view standard_as_empty(std::string_view domain) {
 
 std::pair<std::string, std::string> parse_entry(Reader reader) {
   std::pair<std::string, std::string> entry;
-  while (reader.next()) (reader.tag() == 1 ? entry.first : entry.second) = text(reader);
+  while (reader.next()) {
+    // First, since without NDEBUG the reader forgets its tag once the field is read.
+    std::string& part = reader.tag() == 1 ? entry.first : entry.second;
+    part = text(reader);
+  }
   return entry;
 }
 
