@@ -37,6 +37,7 @@ std::vector<MissedFusion> missed_fusions(const Model& model);
 struct KernelRun {
   /// The same for all the kernels of one layer, and on each trip of a loop.
   std::int64_t layer = 0;
+  /// For layers that run as one kernel, the list of them.
   std::string op;
   /// What the model's file calls the result, if anything.
   std::string value;

@@ -15,7 +15,7 @@ using Clock = std::chrono::steady_clock;
 /// One run of one kernel.
 struct KernelTime {
   const ir::Graph* graph;
-  int position;  ///< of its node, or -1 for a copy to an output
+  std::vector<int> positions;  ///< of its nodes, with -1 for a copy to an output
   std::shared_ptr<const cpu::Kernel> kernel;
   int64_t arena_bytes;  ///< of its plan
   Clock::time_point start;

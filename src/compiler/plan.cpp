@@ -46,7 +46,7 @@ bool Plan::resume(std::span<const Array> outputs, Workspace& workspace, Pace* pa
   TextWrites writes;
   for (const Array& output : outputs) writes.watch(output);
   for (; workspace.step < steps_.size(); ++workspace.step) {
-    const auto& [kernel, first_operand, position] = steps_[workspace.step];
+    const auto& [kernel, first_operand, position, joined] = steps_[workspace.step];
     std::byte* const* const operands = workspace.operands.data() + first_operand;
     if (pace == nullptr) {
       kernel->run_all(operands);
@@ -60,18 +60,21 @@ bool Plan::resume(std::span<const Array> outputs, Workspace& workspace, Pace* pa
 }
 
 void Plan::report(const Step& step, const Pace& pace, Clock::time_point began) const {
-  pace.observer({graph_, step.position < end_ ? step.position : -1, step.kernel, arena_bytes_,
-                 began, Clock::now()});
+  std::vector<int> positions = step.joined;
+  positions.push_back(step.position < end_ ? step.position : -1);
+  pace.observer({graph_, std::move(positions), step.kernel, arena_bytes_, began, Clock::now()});
 }
 
 std::string Plan::describe(int position) const {
   // A layer that takes a slice of the batch at a time has the same kernels for each.
   std::vector<std::pair<std::string, int>> kernels;
   for (const Step& step : steps_) {
-    if (step.position != position) continue;
+    const bool is_joined = std::ranges::count(step.joined, position) > 0;
+    if (step.position != position && !is_joined) continue;
     const int64_t tasks = step.kernel->tasks();
     std::string text = step.kernel->describe();
     if (device_.is_cpu()) text += fmt::format(", {} task{}", tasks, tasks == 1 ? "" : "s");
+    if (is_joined) text = "with a layer below";
     const auto known = std::ranges::find(kernels, text, &std::pair<std::string, int>::first);
     ++(known != kernels.end() ? *known : kernels.emplace_back(text, 0)).second;
   }

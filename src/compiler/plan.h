@@ -67,6 +67,8 @@ class Plan {
     std::shared_ptr<const cpu::Kernel> kernel;
     size_t first_operand;
     int position;
+    /// The positions of earlier nodes whose work it does too.
+    std::vector<int> joined = {};
   };
   friend class Planner;
 

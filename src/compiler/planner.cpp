@@ -3,6 +3,7 @@
 #include <memory_resource>
 #include <unordered_map>
 
+#include "backend/cpu/join_steps.h"
 #include "backend/cpu/lower.h"
 #include "backend/cpu/repeated_lowerings.h"
 #include "compiler/batch_slices.h"
@@ -286,13 +287,22 @@ class Planner {
 
   void link(Plan& plan) {
     schedule_.settle_constants();
+    const std::vector<size_t> joined = saves_memory_trips()
+                                           ? cpu::join_steps(schedule_)
+                                           : std::vector<size_t>(schedule_.steps.size(), 1);
     const MemoryPlan memory = plan_memory(schedule_);
     plan.arena_bytes_ = memory.arena_bytes;
     std::vector<int> bases(schedule_.buffers.size(), 0);
     for (size_t i = 0; i < externals_.size(); ++i) bases[externals_[i]] = static_cast<int>(i) + 1;
+    std::span<const int> positions = positions_;
     for (cpu::Schedule::Step& step : schedule_.steps) {
+      const size_t count = joined[plan.steps_.size()];
       plan.steps_.push_back(
-          {std::move(step.kernel), plan.operands_.size(), positions_[plan.steps_.size()]});
+          {std::move(step.kernel),
+           plan.operands_.size(),
+           positions[count - 1],
+           {positions.begin(), std::ranges::find(positions, positions[count - 1])}});
+      positions = positions.subspan(count);
       for (const auto [index, offset] : step.operands) {
         Buffer& buffer = schedule_.buffers[index];
         const bool in_arena = buffer.kind == Buffer::Kind::temporary && buffer.bytes > 0;

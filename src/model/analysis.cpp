@@ -28,6 +28,14 @@ std::string layer_name(const ir::Graph& graph, const ir::Node& node) {
                        : fmt::format("{} {}", ir::name_of(node.op), quote(label));
 }
 
+std::string work_of(const compiler::KernelTime& time) {
+  std::vector<std::string> names;
+  for (const int position : time.positions)
+    names.push_back(position < 0 ? "copy to the outputs"
+                                 : ir::name_of(time.graph->nodes[position].op));
+  return join(names, std::identity());
+}
+
 void add_missed_fusions(const ir::Graph& graph, std::vector<MissedFusion>& missed) {
   const ir::Uses uses(graph);
   for (int reader = 0; reader < uses.end; ++reader) {
@@ -115,14 +123,15 @@ Profile profile(const Model& model, const NamedTensors& feed) {
   using Milliseconds = std::chrono::duration<double, std::milli>;
   Profile result;
   std::map<std::pair<const ir::Graph*, int>, int64_t> layers;
-  for (const auto& [graph, position, kernel, arena_bytes, start, end] : times) {
-    const ir::Node* node = position < 0 ? nullptr : &graph->nodes[position];
+  for (const compiler::KernelTime& time : times) {
+    const ir::Graph* const graph = time.graph;
+    const int position = time.positions.back();
     result.kernels.push_back(
-        {layers.try_emplace({graph, position}, std::ssize(layers)).first->second,
-         node != nullptr ? ir::name_of(node->op) : "copy to the outputs",
-         node != nullptr ? graph->values[node->outputs[0]].label : "", kernel->describe(),
-         Milliseconds(start - began).count(), Milliseconds(end - start).count()});
-    result.arena_bytes = std::max(result.arena_bytes, arena_bytes);
+        {layers.try_emplace({graph, position}, std::ssize(layers)).first->second, work_of(time),
+         position >= 0 ? graph->values[graph->nodes[position].outputs[0]].label : "",
+         time.kernel->describe(), Milliseconds(time.start - began).count(),
+         Milliseconds(time.end - time.start).count()});
+    result.arena_bytes = std::max(result.arena_bytes, time.arena_bytes);
   }
   return result;
 }

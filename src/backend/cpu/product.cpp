@@ -35,6 +35,7 @@ struct TiledProduct::Block {
   Span panels;
   int64_t k;
   int64_t depth;
+  Lookahead* ahead;
 };
 
 TiledProduct::TiledProduct(Product product, Epilogue epilogue)
@@ -68,7 +69,7 @@ double TiledProduct::nanoseconds() const {
 }
 
 void TiledProduct::run(std::byte* const* operands, std::byte* scratch, const Product::Batch& batch,
-                       Span rows, Span panels) const {
+                       Span rows, Span panels, Lookahead* ahead) const {
   const std::byte* const live =
       product_.live_rows ? operands[*product_.live_rows] + batch.rows : nullptr;
   // A short gap costs less to compute than the low tiles on either side of it would.
@@ -91,7 +92,8 @@ void TiledProduct::run(std::byte* const* operands, std::byte* scratch, const Pro
     do {
       const Block block{operands, scratch,
                         batch,    {panel, panel + together},
-                        k,        std::min(depth_step_, product_.depth - k)};
+                        k,        std::min(depth_step_, product_.depth - k),
+                        ahead};
       ProductTile tile;
       tile.columns = columns_of(panel);
       fetch_panel(block, tile, row_tiles);
@@ -123,7 +125,7 @@ int64_t TiledProduct::columns_of(int64_t panel) const {
 
 /// Sets the tile's B, and what it should prefetch.
 void TiledProduct::fetch_panel(const Block& block, ProductTile& tile, int64_t row_tiles) const {
-  const auto& [operands, scratch, batch, panels, k, depth] = block;
+  const auto& [operands, scratch, batch, panels, k, depth, ahead] = block;
   const int64_t panel = panels.first;
   std::byte* const b = operands[1] + batch.b * width_;
   if (!product_.b_strides) {
@@ -150,7 +152,7 @@ void TiledProduct::fetch_panel(const Block& block, ProductTile& tile, int64_t ro
 
 /// Sets the tile's A. For a window, it may lower the count of repeats down the rows.
 void TiledProduct::point(const Block& block, ProductTile& tile, int64_t row, int64_t height) const {
-  const auto& [operands, scratch, batch, panels, k, depth] = block;
+  const auto& [operands, scratch, batch, panels, k, depth, ahead] = block;
   const int64_t group_offset = product_.groups > 1 ? panels.first * tap_depth_ : 0;
   const std::byte* const a = operands[0] + (batch.a + group_offset) * width_;
   const auto** const pointers = reinterpret_cast<const std::byte**>(scratch + packed_bytes_);
@@ -166,13 +168,22 @@ void TiledProduct::point(const Block& block, ProductTile& tile, int64_t row, int
 /// Runs the tile, with its repeats, from this corner.
 void TiledProduct::multiply(const Block& block, ProductTile& tile, int64_t row, int64_t height,
                             int64_t panel) const {
-  const auto& [operands, scratch, batch, panels, k, depth] = block;
+  const auto& [operands, scratch, batch, panels, k, depth, ahead] = block;
   const int64_t column = panel * panel_columns_;
   tile.ends = epilogue_
                   .ends(operands, batch.result + row * product_.result_stride + column,
                         batch.channels + column, product_.result_stride)
                   .for_part(k == 0, k + depth >= product_.depth);
+  const bool looks_ahead = ahead != nullptr && !ahead->left.empty();
+  if (ahead != nullptr) tile.prefetch_step = 0;
+  if (looks_ahead) {
+    tile.prefetch = ahead->left[0].next;
+    tile.prefetch_step = ahead->step;
+    if (!tile.repeats_across && depth > 0)
+      tile.repeats = std::min(tile.repeats, ceil_div(ahead->left[0].bytes, ahead->step * depth));
+  }
   kernels_->kernels[height - 1][kernels_->vectors(tile.columns) - 1](tile);
+  if (looks_ahead) ahead->advance(ahead->step * depth * tile.repeats);
   tile.prefetch += tile.prefetch_step * depth * tile.repeats;
 }
 

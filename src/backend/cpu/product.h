@@ -8,7 +8,7 @@
 #include <optional>
 
 #include "backend/cpu/epilogue.h"
-#include "backend/cpu/row_runs.h"
+#include "backend/cpu/strips.h"
 #include "backend/cpu/window_rows.h"
 
 namespace plait::cpu {
@@ -71,7 +71,10 @@ class TiledProduct {
   size_t scratch_bytes() const;
   /// `batch` holds offsets.
   void run(std::byte* const* operands, std::byte* scratch, const Product::Batch& batch, Span rows,
-           Span panels) const;
+           Span panels, Lookahead* ahead = nullptr) const;
+  int64_t fetching_steps() const {
+    return ceil_div(product_.rows, kernels::product_rows) * product_.depth * panels_.count;
+  }
 
   const Product& product() const { return product_; }
   const Panels& panels() const { return panels_; }
@@ -111,6 +114,7 @@ class TiledProduct {
 TiledProduct conv_product(Schedule& schedule, const ir::Conv& op, Regions inputs,
                           const Region& output, std::vector<Region>& operands);
 
+/// The operands are A, B, and then the epilogue's, of which the result is the first.
 void schedule_product(Schedule& schedule, TiledProduct product, Regions operands);
 
 }  // namespace plait::cpu

@@ -5,12 +5,42 @@
 namespace plait::cpu {
 namespace {
 
-class ProductKernel final : public Kernel {
+class ProductKernel final : public StripKernel {
  public:
   explicit ProductKernel(TiledProduct tiled) : tiled_(std::move(tiled)), tiles_(product_.rows) {
     divide_into_tasks();
     tiled_.prepare(panels_per_task_);
     scratch_bytes_ = tiled_.scratch_bytes();
+  }
+
+  void offer_strips(Regions operands) {
+    const auto shares_rows = [](const Product::Batch& batch) {
+      return batch.size == 1 || batch.rows == 0;
+    };
+    if (product_.b_strides || !std::ranges::all_of(product_.batches, shares_rows)) return;
+    if (const std::optional<WindowGeometry>& window = product_.window) {
+      const auto is_long = [](const WindowAxis& axis) {
+        return axis.input != 1 || axis.output != 1;
+      };
+      const auto slowest = std::find_if(window->axes.begin(), window->axes.end() - 1, is_long);
+      strips_.emplace(*window, slowest - window->axes.begin(), operands, operands[2]);
+    } else {
+      strips_.emplace(product_.rows, product_.a_stride, product_.result_stride, operands,
+                      operands[2]);
+    }
+    strips_->weight_bytes = byte_count(product_.dtype, operands[1].shape);
+    strips_->fetching_steps = batches_ * tiled_.fetching_steps();
+    strips_->nanoseconds = nanoseconds();
+  }
+
+  void run_strip(const Strip& strip, std::byte* const* operands,
+                 std::byte* scratch) const override {
+    const int64_t line = product_.rows / strips_->lines();
+    for (int64_t batch = 0; batch < batches_; ++batch) {
+      tiled_.run(operands, scratch, locate(batch),
+                 {strip.lines.first * line, strip.lines.end * line}, {0, panels_.count},
+                 strip.ahead);
+    }
   }
 
   void run(int64_t task, std::byte* const* operands, std::byte* scratch) const override {
@@ -35,12 +65,15 @@ class ProductKernel final : public Kernel {
   }
 
  private:
+  /// With few rows, the time goes to reading B.
+  double nanoseconds() const {
+    const int64_t rows = batches_ * std::max<int64_t>(product_.rows, 8);
+    return static_cast<double>(rows * panels_.count * panels_.width) * tiled_.nanoseconds();
+  }
+
   void divide_into_tasks() {
     for (const Product::Batch& batch : product_.batches) batches_ *= batch.size;
-    // With few rows, the time goes to reading B.
-    const auto cells = static_cast<double>(batches_ * std::max<int64_t>(product_.rows, 8) *
-                                           panels_.count * panels_.width);
-    const int64_t wanted = task_count(cells * tiled_.nanoseconds());
+    const int64_t wanted = task_count(nanoseconds());
     batches_per_task_ = ceil_div(batches_, wanted);
     const int64_t per_batch = ceil_div(wanted, batches_);
 
@@ -99,7 +132,9 @@ class ProductKernel final : public Kernel {
 }  // namespace
 
 void schedule_product(Schedule& schedule, TiledProduct product, Regions operands) {
-  schedule.add(std::make_shared<ProductKernel>(std::move(product)), operands);
+  auto kernel = std::make_shared<ProductKernel>(std::move(product));
+  if (schedule.optimizes) kernel->offer_strips(operands);
+  schedule.add(std::move(kernel), operands);
 }
 
 }  // namespace plait::cpu

@@ -17,6 +17,9 @@
 
 namespace plait::cpu {
 
+struct Strip;
+struct Strips;
+
 /// A count of tasks that may run in any order, on any threads. It holds sizes and strides, but no
 /// addresses, so that any number of runs can share it.
 class Kernel {
@@ -31,11 +34,17 @@ class Kernel {
   virtual void run(int64_t task, std::byte* const* operands, std::byte* scratch) const = 0;
   virtual std::string describe() const = 0;
 
+  /// Null unless the kernel can also `run_strip`.
+  virtual const Strips* strips() const { return nullptr; }
+  virtual void run_strip(const Strip& /*strip*/, std::byte* const* /*operands*/,
+                         std::byte* /*scratch*/) const {}
+
   /// Runs one task on this thread.
   void run_one(int64_t task, std::byte* const* operands) const;
   /// Runs every task, on the pool.
   void run_all(std::byte* const* operands) const;
   int64_t tasks() const { return tasks_; }
+  size_t scratch_bytes() const { return scratch_bytes_; }
 
  protected:
   int64_t tasks_ = 1;

@@ -41,7 +41,9 @@ TileInterpreter::TileInterpreter(const TilePlan& plan, std::byte* const* operand
       operands_(operands),
       scratch_(scratch),
       corner_(reinterpret_cast<int64_t*>(scratch)),
-      bases_(reinterpret_cast<std::byte**>(scratch + plan.code.scratch_bytes) + own_bases) {
+      bases_(reinterpret_cast<std::byte**>(scratch + plan.code.scratch_bytes) + own_bases),
+      row_end_(plan.space.rows().size),
+      column_end_(plan.space.columns().size) {
   bases_[Place::scratch] = scratch;
   bases_[Place::constants] =
       reinterpret_cast<std::byte*>(const_cast<int64_t*>(plan.code.constants.data()));
@@ -79,8 +81,8 @@ void TileInterpreter::locate() {
     for (size_t i = 0; i < axes.size(); ++i) base += corner[i] * axes[i].strides[operand];
     bases_[operand] = base;
   }
-  rows_ = std::min(space.rows().tile, space.rows().size - corner_[space.row_axis()]);
-  columns_ = std::min(space.columns().tile, space.columns().size - corner_[space.column_axis()]);
+  rows_ = std::min(space.rows().tile, row_end_ - corner_[space.row_axis()]);
+  columns_ = std::min(space.columns().tile, column_end_ - corner_[space.column_axis()]);
 }
 
 void TileInterpreter::enter_block(int64_t block) {
@@ -93,6 +95,30 @@ void TileInterpreter::next_block() {
   advance_corner(false);
   if (plan_.space.reduced_count > 1) set_corner(0, true);
   locate();
+}
+
+void TileInterpreter::enter_part(size_t axis, Span part) {
+  if (axis == plan_.space.row_axis()) row_end_ = part.end;
+  if (axis == plan_.space.column_axis()) column_end_ = part.end;
+  std::fill_n(corner_, plan_.space.axes.size(), 0);
+  corner_[axis] = part.first;
+  locate();
+}
+
+bool TileInterpreter::next_in_part(size_t axis, Span part) {
+  set_corner(0, true);
+  for (size_t i = plan_.space.axes.size(); i-- > 0;) {
+    const TileSpace::Axis& own = plan_.space.axes[i];
+    if (own.reduced) continue;
+    const Span all = i == axis ? part : Span{0, own.size};
+    corner_[i] += own.tile;
+    if (corner_[i] < all.end) {
+      locate();
+      return true;
+    }
+    corner_[i] = all.first;
+  }
+  return false;
 }
 
 inline Block TileInterpreter::block_at(const Place& place) const {

@@ -1,6 +1,7 @@
 // Running translated tile code.
 #pragma once
 
+#include "backend/cpu/row_runs.h"
 #include "backend/cpu/tile_code.h"
 
 namespace plait::cpu {
@@ -29,6 +30,9 @@ class TileInterpreter {
   void enter_block(int64_t block);
   /// The same for the next block, which is quicker.
   void next_block();
+  /// The same two for only the positions `part` along one axis. False after the last block.
+  void enter_part(size_t axis, Span part);
+  bool next_in_part(size_t axis, Span part);
   void run(const std::vector<TileCode::Step>& steps);
   /// Runs the only pass, and meanwhile fetches the next block.
   void run_block();
@@ -59,6 +63,8 @@ class TileInterpreter {
   std::byte* scratch_;
   int64_t* corner_;
   std::byte** bases_;
+  int64_t row_end_;
+  int64_t column_end_;
   int64_t rows_ = 0;
   int64_t columns_ = 0;
   int64_t chunks_done_ = 0;

@@ -1,7 +1,7 @@
 // Depthwise convolution and pooling. A line of pixels is cut into runs whose windows have the same
 // taps inside the input, so the inner loop never sees the padding.
 #include "backend/cpu/epilogue.h"
-#include "backend/cpu/window_geometry.h"
+#include "backend/cpu/strips.h"
 #include "base/fail.h"
 #include "base/memory.h"
 
@@ -17,11 +17,11 @@ bool runs_along_pixels(const WindowGeometry& geometry) {
 }
 
 /// Its operands are the input, then the weights if there are any, then the epilogue's.
-class SlidingKernel final : public Kernel {
+class SlidingKernel final : public StripKernel {
  public:
   /// The geometry's channels include any gap between the input's pixels.
   SlidingKernel(WindowFold fold, const Region& output, bool counts_padding,
-                const WindowGeometry& geometry, Epilogue epilogue)
+                const WindowGeometry& geometry, Epilogue epilogue, Regions operands)
       : kernel_(kernels::window_kernel(fold, output.dtype, runs_along_pixels(geometry))),
         channels_(output.shape[1]),
         result_stride_(pixel_stride_of(output)),
@@ -54,12 +54,18 @@ class SlidingKernel final : public Kernel {
     for (const WindowAxis& axis : geometry.axes) most_taps *= std::min(axis.size, axis.input);
     taps_bytes_ = round_up(most_taps * int64_t{sizeof(WindowRun::Tap)}, vector_alignment);
     scratch_bytes_ = static_cast<size_t>(taps_bytes_) + epilogue_.scratch_bytes();
+    if (geometry.is_flat()) strips_.emplace(geometry, 1, operands, output).nanoseconds = time;
   }
 
   void run(int64_t task, std::byte* const* operands, std::byte* scratch) const override {
     const int64_t end = std::min(geometry_.lines(), (task + 1) * lines_per_task_);
+    run_strip({{task * lines_per_task_, end}}, operands, scratch);
+  }
+
+  void run_strip(const Strip& strip, std::byte* const* operands,
+                 std::byte* scratch) const override {
     const int64_t width = geometry_.axes[2].output;
-    for (int64_t line = task * lines_per_task_; line < end; ++line) {
+    for (int64_t line = strip.lines.first; line < strip.lines.end; ++line) {
       run_line(line, operands, reinterpret_cast<WindowRun::Tap*>(scratch));
       epilogue_.finish(operands, scratch + taps_bytes_, line * width, (line + 1) * width, 0,
                        channels_);
@@ -144,7 +150,7 @@ void lower_depthwise(Schedule& schedule, const ir::Conv& op, Regions inputs, con
   Epilogue epilogue(schedule, op, inputs.subspan(2), output, channels_last_order(output.rank()),
                     operands);
   schedule.add(std::make_shared<SlidingKernel>(WindowFold::weighted_sum, output, false, geometry,
-                                               std::move(epilogue)),
+                                               std::move(epilogue), operands),
                operands);
 }
 
@@ -157,7 +163,7 @@ void lower_pool(Schedule& schedule, const ir::Pool& op, const Region& input, con
   with_gaps[1] = pixel_stride_of(input);
   const WindowGeometry geometry(op.window, with_gaps, output.shape);
   schedule.add(std::make_shared<SlidingKernel>(fold, output, op.kind == Kind::average_with_padding,
-                                               geometry, std::move(store)),
+                                               geometry, std::move(store), operands),
                operands);
 }
 

@@ -28,6 +28,8 @@ struct WindowAxis {
 
   /// The input position of the window's first tap. It is negative in the padding.
   int64_t origin(int64_t position) const { return position * stride - pad_before; }
+  /// From the first tap to just past the last.
+  int64_t reach() const { return (size - 1) * dilation + 1; }
 
   bool contains(int64_t position) const {
     return static_cast<std::uint64_t>(position) < static_cast<std::uint64_t>(input);
@@ -59,6 +61,7 @@ struct WindowGeometry {
   }
 
   int64_t taps() const { return axes[0].size * axes[1].size * axes[2].size; }
+  bool is_flat() const { return axes[0].input == 1 && axes[0].output == 1; }
   /// The rows of output pixels, over the whole batch.
   int64_t lines() const { return batch * axes[0].output * axes[1].output; }
   int64_t pixels() const { return lines() * axes[2].output; }

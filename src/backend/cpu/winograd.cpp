@@ -20,11 +20,11 @@ using kernels::product_rows;
 
 float* as_floats(std::byte* data) { return reinterpret_cast<float*>(data); }
 
-/// Transforms some rows of one group, whose own memory is `to`.
+/// Transforms some rows of the group that starts at `first_patch`, and whose own memory is `to`.
 void transform_patches(const Patches& patches, const float* input, const float* zeros,
-                       int64_t group, int64_t first_row, int64_t end_row, float* to) {
+                       int64_t first_patch, int64_t first_row, int64_t end_row, float* to) {
   const auto transform = kernels::winograd_kernels().transform_input;
-  PatchCursor at(patches, patches.groups.first_row(group) + first_row);
+  PatchCursor at(patches, first_patch + first_row);
   for (int64_t row = first_row; row < end_row; ++row, at.advance(patches)) {
     const auto pixels = at.pixels(patches.geometry, input, zeros);
     for (int64_t block = 0; block < patches.depth_blocks; ++block) {
@@ -38,9 +38,10 @@ void transform_patches(const Patches& patches, const float* input, const float* 
 
 /// Its operands are the input; the plain weights; the transformed input of a wide layer, or the
 /// transformed weights of a narrow one; and then the epilogue's.
-class WinogradKernel final : public Kernel {
+class WinogradKernel final : public StripKernel {
  public:
   static constexpr int64_t most_wide_groups = 11;
+  static constexpr int64_t most_narrow_groups = 4;
 
   WinogradKernel(const Patches& patches, int64_t result_stride, Epilogue epilogue)
       : patches_(patches),
@@ -50,7 +51,7 @@ class WinogradKernel final : public Kernel {
         weights_stay_cached_(patches.geometry.channels * patches.outputs <= int64_t{32} * 64),
         panel_tasks_(patches.is_wide ? patches.panels.count : 1) {
     const int64_t groups = patches.groups.count;
-    const int64_t most_groups = patches.is_wide ? most_wide_groups : 4;
+    const int64_t most_groups = patches.is_wide ? most_wide_groups : most_narrow_groups;
     group_tasks_ = ceil_div(groups, most_groups);
     // Few tasks must come out even among the threads.
     const int64_t threads = available_threads();
@@ -68,34 +69,32 @@ class WinogradKernel final : public Kernel {
                               epilogue_.scratch_bytes());
   }
 
+  void offer_strips(Regions operands, const Region& output) {
+    if (patches_.is_wide) return;
+    strips_.emplace(patches_.geometry, 1, operands, output).grain = patch_side;
+    strips_->weight_bytes = byte_count(float32, operands[2].shape);
+    strips_->nanoseconds = patches_.cycles(1) / 4;
+  }
+
   void run(int64_t task, std::byte* const* operands, std::byte* scratch) const override {
     const RowTiles& groups = patches_.groups;
     const int64_t share = task / panel_tasks_;
-    Task work{.operands = operands,
-              .first_group = groups.count * share / group_tasks_,
-              .end_group = groups.count * (share + 1) / group_tasks_,
-              .sums = as_floats(scratch),
-              .staged = as_floats(scratch) + sums_size_};
-    int64_t first_panel = 0;
-    int64_t end_panel = patches_.panels.count;
-    if (patches_.is_wide) {
-      work.input = as_floats(operands[2]) + work.first_group * patches_.group_size();
-      first_panel = task % panel_tasks_;
-      end_panel = first_panel + 1;
-    } else {
-      work.input = work.staged;
-      for (int64_t group = work.first_group; group < work.end_group; ++group) {
-        transform_patches(patches_, as_floats(operands[0]), zeros_.data(), group, 0,
-                          groups.rows(group),
-                          work.staged + (group - work.first_group) * patches_.group_size());
-      }
+    const int64_t panel = task % panel_tasks_;
+    run_groups({operands, groups, 0, groups.count * share / group_tasks_,
+                groups.count * (share + 1) / group_tasks_},
+               {panel, patches_.is_wide ? panel + 1 : patches_.panels.count}, scratch);
+  }
+
+  void run_strip(const Strip& strip, std::byte* const* operands,
+                 std::byte* scratch) const override {
+    const int64_t first = patches_.first_at(strip.lines.first);
+    const RowTiles groups(patches_.first_at(strip.lines.end) - first);
+    const int64_t turns = ceil_div(groups.count, most_narrow_groups);
+    for (int64_t turn = 0; turn < turns; ++turn) {
+      run_groups(
+          {operands, groups, first, groups.count * turn / turns, groups.count * (turn + 1) / turns},
+          {0, patches_.panels.count}, scratch);
     }
-    for (int64_t panel = first_panel; panel < end_panel; ++panel) {
-      for (int64_t block = 0; block < patches_.depth_blocks; ++block) multiply(work, panel, block);
-      store(work, panel);
-    }
-    finish(work, scratch, first_panel * patches_.panels.width,
-           std::min(end_panel * patches_.panels.width, patches_.outputs));
   }
 
   std::string describe() const override {
@@ -106,13 +105,38 @@ class WinogradKernel final : public Kernel {
 
  private:
   struct Task {
+    int64_t first_patch_of(int64_t group) const { return first_patch + groups.first_row(group); }
+
     std::byte* const* operands;
+    RowTiles groups;  ///< of the patches from `first_patch` on
+    int64_t first_patch;
     int64_t first_group;
     int64_t end_group;
-    float* sums;    ///< of one panel: [groups][planes][the group's rows][width]
-    float* staged;  ///< whichever operand the task transforms
+    float* sums = nullptr;    ///< of one panel: [groups][planes][the group's rows][width]
+    float* staged = nullptr;  ///< whichever operand the task transforms
     const float* input = nullptr;
   };
+
+  void run_groups(Task task, Span panels, std::byte* scratch) const {
+    task.sums = as_floats(scratch);
+    task.staged = task.sums + sums_size_;
+    if (patches_.is_wide) {
+      task.input = as_floats(task.operands[2]) + task.first_group * patches_.group_size();
+    } else {
+      task.input = task.staged;
+      for (int64_t group = task.first_group; group < task.end_group; ++group) {
+        transform_patches(patches_, as_floats(task.operands[0]), zeros_.data(),
+                          task.first_patch_of(group), 0, task.groups.rows(group),
+                          task.staged + (group - task.first_group) * patches_.group_size());
+      }
+    }
+    for (int64_t panel = panels.first; panel < panels.end; ++panel) {
+      for (int64_t block = 0; block < patches_.depth_blocks; ++block) multiply(task, panel, block);
+      store(task, panel);
+    }
+    finish(task, scratch, panels.first * patches_.panels.width,
+           std::min(panels.end * patches_.panels.width, patches_.outputs));
+  }
 
   float* sums_of(const Task& task, int64_t group) const {
     return task.sums +
@@ -149,8 +173,8 @@ class WinogradKernel final : public Kernel {
     // A wide layer's transform and its products share the fetching by their times, in cycles.
     const int64_t transforming = patches_.weight_cycles();
     const int64_t bytes = per_channel * int64_t{sizeof(float)};
-    const int64_t multiplying = 20 * (patches_.groups.first_row(task.end_group) -
-                                      patches_.groups.first_row(task.first_group));
+    const int64_t multiplying =
+        20 * (task.first_patch_of(task.end_group) - task.first_patch_of(task.first_group));
     const int64_t transform_steps = plane_side * width / patches_.lanes;
     const int64_t transform_step =
         patches_.is_wide ? bytes * transforming / (transforming + multiplying) / transform_steps
@@ -165,7 +189,7 @@ class WinogradKernel final : public Kernel {
       tile.b.data = reinterpret_cast<const std::byte*>(
           patches_.is_wide ? task.staged : weights + plane * tile.b_step);
       for (int64_t group = task.first_group; group < task.end_group; ++group) {
-        const int64_t height = patches_.groups.rows(group);
+        const int64_t height = task.groups.rows(group);
         const float* const input = task.input + (group - task.first_group) * patches_.group_size() +
                                    (block * plane_count + plane) * patches_.plane_size();
         for (int row = 0; row < product_rows; ++row)
@@ -191,7 +215,7 @@ class WinogradKernel final : public Kernel {
     if (turn >= 2 * int64_t{patch_side}) return;
     const bool is_input = turn < patch_side;
     const int64_t ahead = is_input ? task.end_group - task.first_group : 0;
-    const PatchCursor at(patches_, patches_.groups.first_row(group + ahead));
+    const PatchCursor at(patches_, task.first_patch_of(group + ahead));
     const int64_t channels = is_input ? geometry.channels : result_stride_;
     if (is_input) {
       // The first two lines were read for the patches above.
@@ -210,9 +234,9 @@ class WinogradKernel final : public Kernel {
     const int64_t width = patches_.panels.width;
     const int64_t height = patches_.geometry.axes[1].output;
     const int64_t line = patches_.geometry.axes[2].output;
-    PatchCursor at(patches_, patches_.groups.first_row(task.first_group));
+    PatchCursor at(patches_, task.first_patch_of(task.first_group));
     for (int64_t group = task.first_group; group < task.end_group; ++group) {
-      const int64_t rows = patches_.groups.rows(group);
+      const int64_t rows = task.groups.rows(group);
       for (int64_t row = 0; row < rows; ++row, at.advance(patches_)) {
         const int64_t pixel = (at.image * height + at.y) * line + at.x;
         const kernels::TileEnds ends = epilogue_.ends(
@@ -259,8 +283,8 @@ class WinogradKernel final : public Kernel {
   void finish(const Task& task, std::byte* scratch, int64_t channel, int64_t channel_end) const {
     const int64_t height = patches_.geometry.axes[1].output;
     const int64_t line = patches_.geometry.axes[2].output;
-    const int64_t end = patches_.groups.first_row(task.end_group);
-    for (int64_t patch = patches_.groups.first_row(task.first_group); patch < end;) {
+    const int64_t end = task.first_patch_of(task.end_group);
+    for (int64_t patch = task.first_patch_of(task.first_group); patch < end;) {
       const PatchCursor at(patches_, patch);
       const int64_t run = std::min(end - patch, patches_.across - at.x / patch_side);
       for (int64_t y = at.y; y < std::min(at.y + patch_side, height); ++y) {
@@ -294,7 +318,8 @@ Region transformed_input(Schedule& schedule, const Patches& patches, const Regio
     for (int64_t group = shares.first(index) / product_rows;
          group * product_rows < shares.end(index); ++group) {
       const int64_t first = group * product_rows;
-      transform_patches(patches, as_floats(operands[0]), zeros.data(), group,
+      transform_patches(patches, as_floats(operands[0]), zeros.data(),
+                        patches.groups.first_row(group),
                         std::max<int64_t>(shares.first(index) - first, 0),
                         std::min(shares.end(index) - first, patches.groups.rows(group)),
                         as_floats(operands[1]) + group * patches.group_size());
@@ -359,9 +384,10 @@ bool lower_as_winograd(Schedule& schedule, const ir::Conv& op, Regions inputs,
                                                   : transformed_weights(schedule, patches, panels)};
   Epilogue epilogue(schedule, op, inputs.subspan(2), output, channels_last_order(output.rank()),
                     operands);
-  schedule.add(
-      std::make_shared<WinogradKernel>(patches, pixel_stride_of(output), std::move(epilogue)),
-      operands);
+  auto kernel =
+      std::make_shared<WinogradKernel>(patches, pixel_stride_of(output), std::move(epilogue));
+  kernel->offer_strips(operands, output);
+  schedule.add(std::move(kernel), operands);
   return true;
 }
 

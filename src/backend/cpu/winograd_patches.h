@@ -36,6 +36,12 @@ struct Patches {
   /// lanes.
   int64_t weight_cycles() const { return std::max<int64_t>(15 * lanes / 2, 60); }
 
+  /// The first patch that starts at or after this line of the batch.
+  int64_t first_at(int64_t line) const {
+    const int64_t height = geometry.axes[1].output;
+    return (line / height * down + ceil_div(line % height, kernels::patch_side)) * across;
+  }
+
   /// The transformed input is [groups][blocks][planes][kernels::product_rows][block_depth].
   int64_t plane_size() const { return kernels::product_rows * block_depth; }
   int64_t group_size() const { return depth_blocks * kernels::plane_count * plane_size(); }

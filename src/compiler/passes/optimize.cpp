@@ -13,6 +13,7 @@ ir::Graph optimize(ir::Graph graph, Device device) {
     if (auto* loop = std::get_if<ir::Loop>(&node.op))
       loop->body = std::make_shared<ir::Graph>(optimize(*loop->body, device));
   }
+  fold_pads(graph);
   fold_affine(graph);
   shrink_pixelwise(graph);
   inline_scalars(graph);
@@ -29,6 +30,7 @@ ir::Graph optimize(ir::Graph graph, Device device) {
   if (device.is_cpu()) skip_dead_rows(graph);
   share_programs(graph);
   if (device.is_cpu()) pair_convolutions(graph);
+  if (device.is_cpu()) split_averages(graph);
   if (device.is_cpu()) pair_loops(graph);
   return graph;
 }

@@ -14,6 +14,9 @@ ir::Graph optimize(ir::Graph graph, Device device);
 /// Drops the nodes whose results nothing needs, and the constants that only they read.
 void remove_dead_code(ir::Graph& graph);
 
+/// Has a convolution pad its own input, where a border of zeros was added before it.
+void fold_pads(ir::Graph& graph);
+
 /// Folds a constant scale and shift for each channel, such as a batch norm, into the weights and
 /// the bias of the convolution before it; and a shift into a matrix product's bias.
 void fold_affine(ir::Graph& graph);
@@ -71,6 +74,10 @@ void skip_dead_rows(ir::Graph& graph);
 
 /// Makes ConvPair nodes.
 void pair_convolutions(ir::Graph& graph);
+
+/// Averages each line of a large image first, and then the lines, as a squeeze and excite block
+/// asks. The first part can go by strips with the convolution before it.
+void split_averages(ir::Graph& graph);
 
 /// Moves twin loops next to each other.
 void pair_loops(ir::Graph& graph);
