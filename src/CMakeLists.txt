@@ -5,6 +5,12 @@ endif()
 if(NOT plait_cuda_version)
   list(FILTER sources EXCLUDE REGEX "/gpu/cuda/[^/]*$")
 endif()
+if(NOT PLAIT_CUBLAS_INCLUDE_DIR)
+  list(FILTER sources EXCLUDE REGEX "/gpu/cuda/cublas.cpp$")
+endif()
+if(NOT PLAIT_CUDNN_INCLUDE_DIR)
+  list(FILTER sources EXCLUDE REGEX "/gpu/cuda/cudnn.cpp$")
+endif()
 
 add_library(plait SHARED ${sources})
 add_library(plait::plait ALIAS plait)
@@ -27,6 +33,10 @@ set_source_files_properties(${solvers} PROPERTIES COMPILE_OPTIONS "-isystem${eig
 # Most files spend their time on the same few templates, so they are compiled in batches.
 file(GLOB kernels CONFIGURE_DEPENDS kernels/*.cpp)
 set_source_files_properties(${kernels} ${solvers} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+
+# These see the CUDA runtime's headers, which declare many common names.
+set_source_files_properties(backend/gpu/cuda/cublas.cpp backend/gpu/cuda/cudnn.cpp PROPERTIES
+                            SKIP_UNITY_BUILD_INCLUSION ON)
 
 # GCC interleaves the steps of an unrolled loop only if it is asked to.
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")

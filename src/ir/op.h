@@ -120,7 +120,7 @@ struct Pool {
   Window window;
 };
 
-// Only the passes make the next two, and only for the CPU.
+// Only the passes make the next two, and the first only for the CPU.
 
 /// A convolution, and a depthwise one of its result. The inputs are the first's, and then the
 /// second's from its weights on.

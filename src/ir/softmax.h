@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "ir/builder.h"
+#include "ir/op.h"
 
 namespace plait::ir {
 
@@ -18,6 +19,12 @@ inline Expr attention_weights(Expr scores) {
                                                   : std::numeric_limits<float>::lowest();
   const Expr weight = exp(scores - maximum(reduce(Opcode::maximum, scores), lowest));
   return weight * (1 / maximum(sum(weight), 1));
+}
+
+inline Expr softmax(Expr scores, EmptyRows empty_rows) {
+  if (empty_rows == EmptyRows::zero_if_masked) return attention_weights(scores);
+  const Expr plain = softmax(scores);
+  return empty_rows == EmptyRows::nan ? plain : where(is_nan(plain), scores.like(0), plain);
 }
 
 }  // namespace plait::ir

@@ -1,4 +1,4 @@
-"""The CUDA driver and the real NVRTC, over a stand-in for the NVIDIA driver."""
+"""The CUDA driver and the real NVRTC, over stand-ins for the NVIDIA driver and its libraries."""
 
 import os
 import re
@@ -13,6 +13,12 @@ import plait
 
 pytestmark = pytest.mark.skipif("cuda" in plait.devices(), reason="the real driver is tested")
 MODELS = sorted(Path(os.environ["PLAIT_ZOO"]).glob("*.onnx"))
+PREAMBLE = """
+import plait, sys
+def normal(shape):
+    import numpy
+    return plait.asarray(numpy.random.default_rng(0).standard_normal(shape, dtype="float32"))
+"""
 SMALL_MODEL = """
 spec = plait.Spec("float32", [4, 4])
 model = plait.compile(lambda x: plait.nn.softmax(x @ x, -1), spec, device="cuda")
@@ -31,7 +37,7 @@ def run(build_dir, tmp_path):
     environment = os.environ | {"LD_LIBRARY_PATH": libraries, "PLAIT_CACHE": str(tmp_path)}
 
     def run_program(program, *arguments):
-        command = [sys.executable, "-c", f"import plait, sys\n{program}", *arguments]
+        command = [sys.executable, "-c", PREAMBLE + program, *arguments]
         done = subprocess.run(command, env=environment, capture_output=True, text=True)
         assert done.returncode == 0, done.stderr
         return Counter(done.stdout.split())
@@ -66,6 +72,46 @@ plait.nn.softmax(x @ x, -1)
 
 def test_a_plan_is_one_graph_from_its_second_run(run):
     assert run(SMALL_MODEL) == {"module": 2, "kernel": 2, "graph": 4}
+
+
+def test_large_products_are_described_rightly_to_cublas(run):
+    run("""
+x, y = normal((2, 2, 1404, 1408))
+for function in [
+    lambda x, y: x[0, :, 4:] @ y[0, :, :1100],
+    lambda x, y: x[..., :1404].mT @ y,
+    lambda x, y: x[1] @ y.mT,
+    lambda x, y: x[:, :1343] @ y.mT,
+]:
+    spec = plait.Spec("float32", x.shape)
+    model = plait.compile(function, spec, spec, device="cuda")
+    assert "cuBLASLt" in model.explain()
+    assert plait.allclose(model(x, y)[..., ::61, :], function(x, y)[..., ::61, :], atol=1e-3)
+""")
+
+
+def test_large_convolutions_are_described_rightly_to_cudnn(run):
+    run("""
+x = normal((4, 90, 101, 96))
+weights = normal((104, 96, 3, 5))
+def function(x):
+    y = plait.nn.conv2d(plait.moveaxis(x, 3, 1), weights, None, (2, 1), (1, 3), (1, 2))
+    return plait.moveaxis(y, 1, 3).reshape(-1, 104)
+model = plait.compile(function, plait.Spec("float32", x.shape), device="cuda")
+assert "cuDNN" in model.explain()
+assert plait.allclose(model(x)[::61], function(x)[::61], atol=1e-3)
+""")
+
+
+def test_a_library_call_joins_the_graph_between_its_casts_and_its_epilogue(run):
+    counts = run("""
+spec = plait.Spec("float32", [1300, 1300])
+function = lambda x: plait.tanh(x @ x.mT)
+model = plait.compile(function, spec, device="cuda", precision="bfloat16")
+for _ in range(3):
+    model(plait.ones(spec.shape))
+""")
+    assert [counts[event] for event in ("kernel", "child", "graph")] == [3, 1, 2]
 
 
 def test_the_cache_on_disk_is_used_and_mends_itself(run, tmp_path):

@@ -229,8 +229,44 @@ def test_attention_with_one_product_for_its_three_operands(device):
         return nn.scaled_dot_product_attention(*heads, is_causal=True)
 
     model, expected = with_weights(device, attend, x, *(normal(48, 48) / 7 for _ in range(3)))
-    assert model.explain().count("matmul") == 3
+    assert model.explain().count("matmul") == 1
     assert_same(model(x), expected)
+
+
+@pytest.mark.parametrize(
+    ("queries", "keys", "depth", "width", "is_fused"),
+    [
+        (8, 2, 4, 4, True),
+        (37, 64, 32, 64, True),
+        (70, 201, 40, 7, True),
+        (33, 130, 96, 100, True),
+        (1, 70, 16, 16, False),
+        (9, 20, 16, 130, False),
+    ],
+)
+def test_attention_in_one_kernel_or_three(device, queries, keys, depth, width, is_fused):
+    q, k, v = normal(23, 3, queries, depth), normal(23, 1, keys, depth), normal(3, keys, width)
+    # The first query sees no key, and the second none of the first tile's.
+    mask = np.where(rng.random((23, 1, queries, keys)) < 0.3, -np.inf, 0).astype("float32")
+    mask[0, :, :1] = mask[0, :, 1:2, :64] = -np.inf
+    for function in [
+        lambda q, k, v, mask: nn.scaled_dot_product_attention(q * 3, k, v, mask),
+        lambda q, k, v, mask: nn.softmax(q @ k.mT / 5 + mask, -1) @ v,
+    ]:
+        model = check(device, function, q, k, v, plait.asarray(mask))
+        assert ("queries on" in model.explain()) == is_fused
+
+
+def test_the_largest_products_and_convolutions_which_cuda_gives_to_its_libraries(device):
+    if "cuda" not in str(device):
+        pytest.skip("only CUDA has such libraries")
+    x, bias = normal(1300, 1304), normal(1300)
+    assert "cuBLASLt" in check(device, lambda x, b: nn.relu(x @ x.mT + b), x, bias).explain()
+    x, weight = normal(8, 96, 56, 57), normal(104, 96, 3, 3)
+    model = check(
+        device, lambda x, w: nn.relu(nn.conv2d(x, w, padding=1)), x, weight, tolerance=1e-4
+    )
+    assert "cuDNN" in model.explain()
 
 
 def test_bfloat16_rounds_the_operands_and_nothing_else(device):

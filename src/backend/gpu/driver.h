@@ -1,13 +1,14 @@
 // What the GPU back end needs from CUDA or OpenCL: memory, a compiler, and one queue of work.
 #pragma once
 
+#include <plait/detail/shape_rules.h>
 #include <plait/device.h>
 
 #include <functional>
 #include <memory>
 #include <span>
 
-#include "base/dtype.h"
+#include "base/array.h"
 
 namespace plait::gpu {
 
@@ -37,6 +38,15 @@ struct Traits {
 /// A compiled kernel.
 struct Code {
   virtual ~Code() = default;
+};
+
+/// A routine of the vendor's, prepared for some sizes. It is launched with two factors, the result,
+/// and scratch memory.
+struct LibraryCall : Code {
+  using Operands = std::array<Layout, 3>;
+
+  std::string description;
+  int64_t scratch_bytes = 0;
 };
 
 /// A kernel's arguments are its operands' addresses, and then `numbers`.
@@ -81,6 +91,17 @@ class Driver {
   /// Empty if the driver has no quicker way than one launch after another.
   virtual Replay record(std::span<const Launch> /*launches*/, std::byte* const* /*operands*/) {
     return {};
+  }
+
+  /// Each is null if no library serves. A product's operands are [matrices, rows, columns], and its
+  /// factors float32 or bfloat16. A convolution's are dense, of float32, with the channels last.
+  virtual std::shared_ptr<const LibraryCall> library_product(
+      const LibraryCall::Operands& /*operands*/) {
+    return nullptr;
+  }
+  virtual std::shared_ptr<const LibraryCall> library_conv(
+      const Window& /*window*/, const LibraryCall::Operands& /*operands*/) {
+    return nullptr;
   }
 
   virtual std::unique_ptr<Pending> mark() = 0;

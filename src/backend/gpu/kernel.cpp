@@ -56,6 +56,7 @@ class Chain final : public cpu::Kernel {
 }  // namespace
 
 std::string Kernel::describe() const {
+  if (call_) return call_->description;
   return fmt::format("{}, {} group{} of {}", description_, launch_.groups,
                      launch_.groups == 1 ? "" : "s", launch_.threads);
 }

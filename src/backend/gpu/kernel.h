@@ -14,6 +14,10 @@ class Kernel final : public cpu::Kernel {
         description_(std::move(description)),
         text_(std::move(text)),
         launch_(std::move(launch)) {}
+  Kernel(Driver& driver, std::shared_ptr<const LibraryCall> call, size_t operands)
+      : driver_(driver),
+        call_(std::move(call)),
+        launch_{.code = call_.get(), .operands = operands} {}
 
   void run(int64_t /*task*/, std::byte* const* operands, std::byte* /*scratch*/) const override {
     driver_.launch(launch_, operands);
@@ -27,7 +31,8 @@ class Kernel final : public cpu::Kernel {
  private:
   Driver& driver_;
   std::string description_;
-  std::string text_;  ///< until it is compiled
+  std::string text_;                         ///< until it is compiled
+  std::shared_ptr<const LibraryCall> call_;  ///< in place of a text
   Launch launch_;
 };
 

@@ -76,6 +76,7 @@ void Lowering::lower(const ir::Op& op, Regions inputs, Regions outputs) {
           [&](const ir::Tile& tile) { lower_tile(*this, tile, inputs, outputs); },
           [&](const ir::MatMul& matmul) { lower_matmul(*this, matmul, inputs, output); },
           [&](const ir::Conv& conv) { lower_conv(*this, conv, inputs, output); },
+          [&](const ir::Attention& own) { lower_attention(*this, own, inputs, output); },
           [&](const ir::Pool& pool) { lower_pool(*this, pool, inputs[0], output); },
           [&](const ir::Concat& concat) {
             Size first = 0;
@@ -108,6 +109,12 @@ void Lowering::add(std::string description, std::string text, Launch launch, Reg
       std::make_shared<Kernel>(driver_, std::move(description), std::move(text), std::move(launch));
   kernels_.push_back(kernel.get());
   schedule_.add(std::move(kernel), operands);
+}
+
+void Lowering::add(std::shared_ptr<const LibraryCall> call, const std::array<Region, 3>& operands) {
+  const std::array all = {operands[0], operands[1], operands[2],
+                          temporary(dense_layout(uint8, {call->scratch_bytes}))};
+  schedule_.add(std::make_shared<Kernel>(driver_, std::move(call), all.size()), all);
 }
 
 Region Lowering::lasting(const Array& on_device) {

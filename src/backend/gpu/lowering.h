@@ -37,6 +37,10 @@ class Lowering {
   const Target& target() const { return target_; }
   const Traits& traits() const { return driver_.traits(); }
   void add(std::string description, std::string text, Launch launch, Regions operands);
+  Driver& driver() const { return driver_; }
+  bool optimizes() const { return schedule_.optimizes; }
+  /// It supplies the scratch memory.
+  void add(std::shared_ptr<const LibraryCall> call, const std::array<Region, 3>& operands);
 
   Region temporary(const Layout& layout) { return schedule_.temporary(layout); }
   /// The device's copy of an array of the CPU.
@@ -70,6 +74,8 @@ Ints memory_order(const Ints& strides);
 void lower_tile(Lowering& lowering, const ir::Tile& tile, Regions inputs, Regions outputs);
 void lower_matmul(Lowering& lowering, const ir::MatMul& op, Regions inputs, const Region& output);
 void lower_conv(Lowering& lowering, const ir::Conv& op, Regions inputs, const Region& output);
+void lower_attention(Lowering& lowering, const ir::Attention& op, Regions inputs,
+                     const Region& output);
 void lower_pool(Lowering& lowering, const ir::Pool& op, const Region& input, const Region& output);
 
 /// A step that fetches its operands, runs the op on the CPU, and sends the results back.

@@ -93,11 +93,10 @@ std::optional<Softmax> as_softmax(Expr weights) {
       continue;
     // A builder gives equal expressions one id.
     const Expr x = operand(fold, 0);
-    const Expr plain = ir::softmax(x);
-    if (weights.id == plain.id) return Softmax{x, ir::EmptyRows::nan};
-    if (weights.id == where(is_nan(plain), x.like(0), plain).id)
-      return Softmax{x, ir::EmptyRows::zero};
-    if (weights.id == attention_weights(x).id) return Softmax{x, ir::EmptyRows::zero_if_masked};
+    for (const auto kind :
+         {ir::EmptyRows::nan, ir::EmptyRows::zero, ir::EmptyRows::zero_if_masked}) {
+      if (weights.id == softmax(x, kind).id) return Softmax{x, kind};
+    }
   }
   return {};
 }

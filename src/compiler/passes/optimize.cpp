@@ -20,7 +20,7 @@ ir::Graph optimize(ir::Graph graph, Device device) {
   fuse_tiles(graph, Fusion::chains);
   recognize_gelu(graph);
   move_gates(graph);
-  if (device.is_cpu()) fuse_attention(graph);
+  fuse_attention(graph);
   lift_views(graph);
   fuse_epilogues(graph);
   if (!device.is_cpu()) merge_siblings(graph);

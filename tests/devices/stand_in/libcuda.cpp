@@ -42,12 +42,17 @@ SUCCEEDS(cuGraphAddKernelNode, CUgraphNode*, CUgraph, const CUgraphNode*, size_t
          const CUDA_KERNEL_NODE_PARAMS*)
 SUCCEEDS(cuGraphCreate, CUgraph*, unsigned)
 SUCCEEDS(cuGraphDestroy, CUgraph)
+SUCCEEDS(cuGraphExecChildGraphNodeSetParams, CUgraphExec, CUgraphNode, CUgraph)
 SUCCEEDS(cuGraphExecDestroy, CUgraphExec)
 SUCCEEDS(cuGraphExecKernelNodeSetParams, CUgraphExec, CUgraphNode, const CUDA_KERNEL_NODE_PARAMS*)
 SUCCEEDS(cuGraphInstantiate, CUgraphExec*, CUgraph, unsigned long long)
 SUCCEEDS(cuMemPoolCreate, CUmemoryPool*, const CUmemPoolProps*)
 SUCCEEDS(cuMemPoolSetAttribute, CUmemoryPool, CUmemPool_attribute, void*)
 SUCCEEDS(cuModuleGetFunction, CUfunction*, CUmodule, const char*)
+SUCCEEDS(cuStreamBeginCapture, CUstream, CUstreamCaptureMode)
+SUCCEEDS(cuStreamCreate, CUstream*, unsigned)
+SUCCEEDS(cuStreamDestroy, CUstream)
+SUCCEEDS(cuStreamEndCapture, CUstream, CUgraph*)
 SUCCEEDS(cuStreamSynchronize, CUstream)
 SUCCEEDS(cuStreamWaitEvent, CUstream, CUevent, unsigned)
 
@@ -104,6 +109,10 @@ CUresult cuModuleLoadData(CUmodule*, const void* image) {
 CUresult cuLaunchKernel(CUfunction, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,
                         unsigned, CUstream, void**, void**) {
   return note("kernel");
+}
+
+CUresult cuGraphAddChildGraphNode(CUgraphNode*, CUgraph, const CUgraphNode*, size_t, CUgraph) {
+  return note("child");
 }
 
 CUresult cuGraphLaunch(CUgraphExec, CUstream) { return note("graph"); }

@@ -25,10 +25,12 @@ struct Cuda {
   PLAIT_IMPORT(cuEventRecord);
   PLAIT_IMPORT(cuEventSynchronize);
   PLAIT_IMPORT(cuGetErrorString);
+  PLAIT_IMPORT(cuGraphAddChildGraphNode);
   PLAIT_IMPORT(cuGraphAddDependencies);
   PLAIT_IMPORT(cuGraphAddKernelNode);
   PLAIT_IMPORT(cuGraphCreate);
   PLAIT_IMPORT(cuGraphDestroy);
+  PLAIT_IMPORT(cuGraphExecChildGraphNodeSetParams);
   PLAIT_IMPORT(cuGraphExecDestroy);
   PLAIT_IMPORT(cuGraphExecKernelNodeSetParams);
   PLAIT_IMPORT(cuGraphInstantiate);
@@ -45,6 +47,10 @@ struct Cuda {
   PLAIT_IMPORT(cuMemcpyHtoDAsync);
   PLAIT_IMPORT(cuModuleGetFunction);
   PLAIT_IMPORT(cuModuleLoadData);
+  PLAIT_IMPORT(cuStreamBeginCapture);
+  PLAIT_IMPORT(cuStreamCreate);
+  PLAIT_IMPORT(cuStreamDestroy);
+  PLAIT_IMPORT(cuStreamEndCapture);
   PLAIT_IMPORT(cuStreamSynchronize);
   PLAIT_IMPORT(cuStreamWaitEvent);
 };
@@ -113,18 +119,19 @@ class CudaLaunch {
       arguments_.push_back(const_cast<void*>(static_cast<const void*>(operands + i)));
     for (const int64_t& number : launch.numbers)
       arguments_.push_back(const_cast<int64_t*>(&number));
-    parameters.func = static_cast<const CudaCode*>(launch.code)->function;
-    parameters.gridDimX = static_cast<unsigned>(launch.groups);
-    parameters.blockDimX = static_cast<unsigned>(launch.threads);
-    parameters.gridDimY = parameters.gridDimZ = parameters.blockDimY = parameters.blockDimZ = 1;
-    parameters.kernelParams = arguments_.data();
+    parameters_.func = static_cast<const CudaCode*>(launch.code)->function;
+    parameters_.gridDimX = static_cast<unsigned>(launch.groups);
+    parameters_.blockDimX = static_cast<unsigned>(launch.threads);
+    parameters_.gridDimY = parameters_.gridDimZ = parameters_.blockDimY = parameters_.blockDimZ = 1;
+    parameters_.kernelParams = arguments_.data();
   }
   CudaLaunch(const CudaLaunch&) = delete;
   CudaLaunch& operator=(const CudaLaunch&) = delete;
 
-  CUDA_KERNEL_NODE_PARAMS parameters{};
+  const CUDA_KERNEL_NODE_PARAMS* get() const { return &parameters_; }
 
  private:
+  CUDA_KERNEL_NODE_PARAMS parameters_{};
   detail::SmallVector<void*, 32> arguments_;
 };
 

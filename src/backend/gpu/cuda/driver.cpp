@@ -1,7 +1,7 @@
 // The driver for NVIDIA's GPUs.
 #include <optional>
 
-#include "backend/gpu/cuda/api.h"
+#include "backend/gpu/cuda/libraries.h"
 #include "backend/gpu/cuda/staging.h"
 
 namespace plait::gpu {
@@ -124,8 +124,10 @@ class CudaDriver final : public Driver {
 
   void launch(const Launch& launch, std::byte* const* operands) override {
     const InContext inside(context_);
+    if (const auto* library = dynamic_cast<const CudaLibraryCall*>(launch.code))
+      return library->enqueue(operands, cuda_queue);
     const CudaLaunch call(launch, operands);
-    const CUDA_KERNEL_NODE_PARAMS& own = call.parameters;
+    const CUDA_KERNEL_NODE_PARAMS& own = *call.get();
     require_cuda(cuda().cuLaunchKernel(own.func, own.gridDimX, 1, 1, own.blockDimX, 1, 1, 0,
                                        cuda_queue, own.kernelParams, nullptr),
                  "run a kernel");
@@ -134,6 +136,19 @@ class CudaDriver final : public Driver {
   Replay record(std::span<const Launch> launches, std::byte* const* operands) override {
     return record_graph(context_, launches, operands, capability_ >= 90);
   }
+
+#ifdef PLAIT_WITH_CUBLAS
+  std::shared_ptr<const LibraryCall> library_product(
+      const LibraryCall::Operands& operands) override {
+    return cublas_product(context_, operands);
+  }
+#endif
+#ifdef PLAIT_WITH_CUDNN
+  std::shared_ptr<const LibraryCall> library_conv(const Window& window,
+                                                  const LibraryCall::Operands& operands) override {
+    return cudnn_conv(context_, window, operands);
+  }
+#endif
 
   std::unique_ptr<Pending> mark() override { return marked_event(); }
 

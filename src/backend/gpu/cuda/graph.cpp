@@ -2,10 +2,14 @@
 #include <algorithm>
 #include <mutex>
 
-#include "backend/gpu/cuda/api.h"
+#include "backend/gpu/cuda/libraries.h"
 
 namespace plait::gpu {
 namespace {
+
+const CudaLibraryCall* library_call(const Launch& launch) {
+  return dynamic_cast<const CudaLibraryCall*>(launch.code);
+}
 
 class CudaGraph {
  public:
@@ -16,22 +20,21 @@ class CudaGraph {
     const InContext inside(context_);
     if (instance_ != nullptr) cuda().cuGraphExecDestroy(instance_);
     if (graph_ != nullptr) cuda().cuGraphDestroy(graph_);
+    if (capturing_ != nullptr) cuda().cuStreamDestroy(capturing_);
   }
 
   void build(std::span<const Launch> launches, std::byte* const* operands, bool overlaps) {
     const InContext inside(context_);
     require_cuda(cuda().cuGraphCreate(&graph_, 0), "make a graph");
-    CUgraphEdgeData edge{};
-    if (overlaps) {
-      edge.from_port = CU_GRAPH_KERNEL_NODE_PORT_PROGRAMMATIC;
-      edge.type = CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC;
-    }
     for (const Launch& launch : launches) {
-      CUgraphNode node = nullptr;
-      const CudaLaunch call(launch, operands);
-      require_cuda(cuda().cuGraphAddKernelNode(&node, graph_, nullptr, 0, &call.parameters),
-                   "add a kernel to a graph");
+      CUgraphNode node = add_node(launch, operands);
       if (!nodes_.empty()) {
+        CUgraphEdgeData edge{};
+        if (overlaps && library_call(launch) == nullptr &&
+            library_call(nodes_.back().launch) == nullptr) {
+          edge.from_port = CU_GRAPH_KERNEL_NODE_PORT_PROGRAMMATIC;
+          edge.type = CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC;
+        }
         require_cuda(cuda().cuGraphAddDependencies(graph_, &nodes_.back().handle, &node, &edge, 1),
                      "order a graph");
       }
@@ -47,9 +50,7 @@ class CudaGraph {
     const InContext inside(context_);
     for (auto& [handle, launch, last] : nodes_) {
       if (!std::equal(last.begin(), last.end(), operands)) {
-        const CudaLaunch call(launch, operands);
-        require_cuda(cuda().cuGraphExecKernelNodeSetParams(instance_, handle, &call.parameters),
-                     "update a graph");
+        require_cuda(update(handle, launch, operands), "update a graph");
         std::copy_n(operands, last.size(), last.begin());
       }
       operands += last.size();
@@ -64,7 +65,47 @@ class CudaGraph {
     std::vector<std::byte*> operands;
   };
 
+  using OwnedGraph = Owned<CUgraph, CUresult>;
+
+  /// What a library would queue, as a graph of its own.
+  CUgraph capture(const CudaLibraryCall& call, std::byte* const* operands, OwnedGraph& graph) {
+    if (capturing_ == nullptr)
+      require_cuda(cuda().cuStreamCreate(&capturing_, CU_STREAM_NON_BLOCKING), "make a stream");
+    require_cuda(cuda().cuStreamBeginCapture(capturing_, CU_STREAM_CAPTURE_MODE_THREAD_LOCAL),
+                 "record a library's work");
+    try {
+      call.enqueue(operands, capturing_);
+    } catch (...) {
+      cuda().cuStreamEndCapture(capturing_, graph.out());
+      throw;
+    }
+    require_cuda(cuda().cuStreamEndCapture(capturing_, graph.out()), "record a library's work");
+    return graph.get();
+  }
+
+  CUgraphNode add_node(const Launch& launch, std::byte* const* operands) {
+    CUgraphNode node = nullptr;
+    OwnedGraph child(cuda().cuGraphDestroy);
+    const CudaLibraryCall* const call = library_call(launch);
+    require_cuda(call != nullptr ? cuda().cuGraphAddChildGraphNode(&node, graph_, nullptr, 0,
+                                                                   capture(*call, operands, child))
+                                 : cuda().cuGraphAddKernelNode(&node, graph_, nullptr, 0,
+                                                               CudaLaunch(launch, operands).get()),
+                 "add a kernel to a graph");
+    return node;
+  }
+
+  CUresult update(CUgraphNode node, const Launch& launch, std::byte* const* operands) {
+    OwnedGraph child(cuda().cuGraphDestroy);
+    if (const CudaLibraryCall* const call = library_call(launch))
+      return cuda().cuGraphExecChildGraphNodeSetParams(instance_, node,
+                                                       capture(*call, operands, child));
+    return cuda().cuGraphExecKernelNodeSetParams(instance_, node,
+                                                 CudaLaunch(launch, operands).get());
+  }
+
   CUcontext context_;
+  CUstream capturing_ = nullptr;
   CUgraph graph_ = nullptr;
   CUgraphExec instance_ = nullptr;
   std::mutex mutex_;

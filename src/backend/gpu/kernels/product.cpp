@@ -127,17 +127,16 @@ class ProductKernel {
   Tiling tiling_;
 };
 
-/// Adds the sums that lie along the last axis of `partials`, in order, and ends them.
-void lower_split_ending(Lowering& lowering, const Region& partials, const Ending& ending) {
-  const size_t last = partials.rank() - 1;
+}  // namespace
+
+void lower_ending(Lowering& lowering, Regions parts, const Ending& ending) {
   std::vector<Region> inputs = ending.inputs;
   ir::Builder builder;
   ir::Expr total;
-  for (int64_t split = 0; split < partials.shape[last]; ++split) {
-    const ir::Expr part = builder.load(static_cast<int>(inputs.size()), partials.dtype);
-    total = split == 0 ? part : total + part;
-    inputs.push_back(
-        partials.view(ir::Narrow{last, {split, 1}}).view(ir::Reshape{ending.output.shape}));
+  for (const Region& part : parts) {
+    const ir::Expr own = builder.load(static_cast<int>(inputs.size()), part.dtype);
+    total = &part == parts.data() ? own : total + own;
+    inputs.push_back(part);
   }
   const auto read = [&](const ir::Instruction& load) {
     return load.input == 0 ? total : builder.add(load);
@@ -147,8 +146,6 @@ void lower_split_ending(Lowering& lowering, const Region& partials, const Ending
              {&ending.output, 1});
 }
 
-}  // namespace
-
 Access Product::Factor::access(Source& source) const {
   Access result(source, region, strides, is_weight ? Source::Use::read_all : Source::Use::read);
   result.shift = shift;
@@ -157,6 +154,7 @@ Access Product::Factor::access(Source& source) const {
 }
 
 void lower_product(Lowering& lowering, const Product& product, const Ending& ending) {
+  if (lower_by_library(lowering, product, ending)) return;
   const DType dtype = product.a.region.dtype;
   const ProductSizes sizes{dtype,
                            count_along(product.domain, product.batch_axes),
@@ -174,7 +172,12 @@ void lower_product(Lowering& lowering, const Product& product, const Ending& end
     order.append(*axes);
   const Region partials = lowering.temporary(dense_layout(dtype, shape, order));
   ProductKernel(lowering, product, sizes, tiling).write({{}, dtype, {}, partials, 0});
-  lower_split_ending(lowering, partials, ending);
+  std::vector<Region> parts;
+  for (int split = 0; split < tiling.splits; ++split) {
+    parts.push_back(partials.view(ir::Narrow{shape.size() - 1, {split, 1}})
+                        .view(ir::Reshape{ending.output.shape}));
+  }
+  lower_ending(lowering, parts, ending);
 }
 
 void lower_matmul(Lowering& lowering, const ir::MatMul& op, Regions inputs, const Region& output) {

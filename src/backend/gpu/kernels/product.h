@@ -28,6 +28,12 @@ struct Product {
 };
 
 void lower_product(Lowering& lowering, const Product& product, const Ending& ending);
+/// A kernel that adds these parts of each sum, in order, and ends it.
+void lower_ending(Lowering& lowering, Regions parts, const Ending& ending);
+
+/// False, with nothing scheduled, unless the device's vendor has a library that suits the work.
+bool lower_by_library(Lowering& lowering, const Product& product, const Ending& ending);
+bool lower_by_library(Lowering& lowering, const ir::Conv& op, Regions inputs, const Region& output);
 
 /// The kernel's body, and the definitions that come before its functions.
 extern const char* const product_body;

@@ -127,6 +127,7 @@ void lower_channelwise(Lowering& lowering, const Product& product, const Ending&
 }  // namespace
 
 void lower_conv(Lowering& lowering, const ir::Conv& op, Regions inputs, const Region& output) {
+  if (lower_by_library(lowering, op, inputs, output)) return;
   const size_t rank = output.rank();
   const Ending ending = in_groups({op, inputs[0].dtype, inputs.subspan(2), output, 1}, op.groups);
   const bool is_channelwise = inputs[1].shape[1] == 1 && inputs[1].shape[0] == op.groups;
