@@ -1,9 +1,9 @@
-// Times calls from C++: small eager ops, loops over a View, and each model of a folder that zoo.py
-// exported.
+// Times calls from C++: small eager ops with and without Typed, loops over a View, and each model
+// of a folder that zoo.py exported.
 //
 //   plait_bench [Google Benchmark's options] [FOLDER]
 #include <benchmark/benchmark.h>
-#include <plait/plait.h>
+#include <plait/typed.h>
 
 #include <iostream>
 #include <numeric>
@@ -27,8 +27,19 @@ void add_small_ops() {
   add_case("add", [=] { return a + b; });
   add_case("scale", [=] { return a * 0.5; });
   add_case("sum rows", [=] { return pl::sum(a, 1); });
-  add_case("slice", [=] { return a(pl::slice(1), pl::slice(2)); });
+  add_case("slice", [=] { return a(pl::slice(), pl::slice(2)); });
   add_case("transpose", [=] { return pl::matrix_transpose(a); });
+}
+
+void add_typed_ops() {
+  const pl::Typed<float, "row", 8> a(pl::ones({6, 8}));
+  const pl::Typed<float, "row", 8> b(pl::ones({6, 8}));
+  add_case("add, typed", [=] { return a + b; });
+  add_case("scale, typed", [=] { return a * 0.5; });
+  add_case("sum rows, typed", [=] { return pl::sum<1>(a); });
+  add_case("slice, typed", [=] { return pl::slice<1, 2>(a); });
+  add_case("transpose, typed", [=] { return pl::matrix_transpose(a); });
+  add_case("check a type", [x = a.tensor()] { return pl::Typed<float, "row", 8>(x); });
 }
 
 /// Each loop over a View beside the same over a pointer.
@@ -87,6 +98,7 @@ int main(int argc, char** argv) {
   benchmark::Initialize(&argc, argv);
   try {
     add_small_ops();
+    add_typed_ops();
     add_loops();
     if (argc > 1) add_models(argv[1]);
     benchmark::RunSpecifiedBenchmarks();

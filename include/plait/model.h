@@ -19,6 +19,10 @@ struct Spec {
   bool is_sequence = false;
   /// It may be left out.
   bool is_optional = false;
+  /// ONNX's words for what it is, such as "IMAGE", and for its axes, such as "DATA_BATCH". The list
+  /// may be empty.
+  std::string denotation = {};
+  std::vector<std::string> axis_denotations = {};
 };
 std::string to_string(const Spec& spec);
 

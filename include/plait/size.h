@@ -27,6 +27,15 @@ class Size {
   Size(const char* name) : Size(named(name)) {}
   Size(const std::string& name) : Size(named(name)) {}
 
+  /// For the shape rules at compile time: a size of which nothing is known, and nothing is
+  /// required.
+  static constexpr Size unknown() {
+    Size size;
+    size.bits_ = unknown_bits;
+    return size;
+  }
+  constexpr bool is_unknown() const { return bits_ == unknown_bits; }
+
   constexpr bool is_number() const { return expression_id() >= expression_ids; }
   /// Whether this is the very number. Unlike `==`, it never throws.
   constexpr bool is(std::int64_t number) const { return bits_ == number; }
@@ -54,7 +63,7 @@ class Size {
       std::int64_t result = 0;
       if (combine_numbers(operation, a.bits_, b.bits_, result)) return result;
     }
-    return combine_expressions(operation, a, b);
+    return a.is_unknown() || b.is_unknown() ? unknown() : combine_expressions(operation, a, b);
   }
   static constexpr bool equal(Size a, Size b) {
     return same(a, b) || (!(a.is_number() && b.is_number()) && decide_equal(a, b));
@@ -71,6 +80,7 @@ class Size {
   static constexpr std::int64_t lowest = std::numeric_limits<std::int64_t>::min();
   static constexpr std::int64_t first_expression = lowest + (std::int64_t{1} << 40);
   static constexpr std::uint64_t expression_ids = std::uint64_t{1} << 32;
+  static constexpr std::int64_t unknown_bits = first_expression + std::int64_t{expression_ids - 1};
   constexpr std::uint64_t expression_id() const {
     return static_cast<std::uint64_t>(bits_) - static_cast<std::uint64_t>(first_expression);
   }

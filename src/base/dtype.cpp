@@ -15,21 +15,6 @@
 namespace plait {
 namespace {
 
-constexpr std::array<std::string_view, dtype_count> names = {"bool",           "int8",
-                                                             "int16",          "int32",
-                                                             "int64",          "uint8",
-                                                             "uint16",         "uint32",
-                                                             "uint64",         "float16",
-                                                             "bfloat16",       "float32",
-                                                             "float64",        "complex64",
-                                                             "complex128",     "string",
-                                                             "float8_e4m3fn",  "float8_e4m3fnuz",
-                                                             "float8_e5m2",    "float8_e5m2fnuz",
-                                                             "float8_e8m0fnu", "float6_e2m3fn",
-                                                             "float6_e3m2fn",  "float4_e2m1fn",
-                                                             "int4",           "uint4",
-                                                             "int2",           "uint2"};
-
 /// Calls `visitor` with a zero of the C++ type that stores `dtype`.
 template <class Visitor>
 auto visit(DType dtype, Visitor visitor) {
@@ -66,42 +51,32 @@ Scalar extreme_value(DType dtype, bool highest) {
 
 }  // namespace
 
-std::string to_string(DType dtype) { return std::string(names[static_cast<size_t>(dtype)]); }
+std::string to_string(DType dtype) {
+  return std::string(detail::dtype_names[static_cast<size_t>(dtype)]);
+}
 
 std::ostream& operator<<(std::ostream& stream, DType dtype) { return stream << to_string(dtype); }
 
 DType dtype_from_name(std::string_view name) {
-  const auto* found = std::find(names.begin(), names.end(), name);
-  if (found == names.end()) {
+  const auto* found = std::find(detail::dtype_names.begin(), detail::dtype_names.end(), name);
+  if (found == detail::dtype_names.end()) {
     fail(ErrorKind::type, "{} is not an element type. The types are {}", quote(name),
-         join(names, [](std::string_view known) { return known; }));
+         join(detail::dtype_names, [](std::string_view known) { return known; }));
   }
-  return static_cast<DType>(found - names.begin());
+  return static_cast<DType>(found - detail::dtype_names.begin());
 }
 
 DType result_type(DType a, DType b) {
-  if (a == b) return a;
-  if (a >= string || b >= string) {
-    fail(ErrorKind::type, "no type holds both {} and {}; use astype", a, b);
-  }
-  if (is_complex(a) || is_complex(b)) return std::max(complex_type(a), complex_type(b));
-  if (kind_of(a) != kind_of(b)) return kind_of(a) > kind_of(b) ? a : b;
-  if (is_floating(a) && itemsize(a) == itemsize(b)) return float32;
-  if (is_unsigned(a) == is_unsigned(b)) return itemsize(a) > itemsize(b) ? a : b;
-  if (is_unsigned(a)) std::swap(a, b);
-  if (b == uint64) fail(ErrorKind::type, "no integer type holds both {} and uint64", a);
-  return std::max(a, b == uint8 ? int16 : b == uint16 ? int32 : int64);
+  if (const std::optional<DType> both = detail::promoted(a, b)) return *both;
+  if (a < string && b < string)
+    fail(ErrorKind::type, "no integer type holds both {} and uint64", a == uint64 ? b : a);
+  fail(ErrorKind::type, "no type holds both {} and {}; use astype", a, b);
 }
 
-DType default_type(const Scalar& value) {
-  return value.dtype() == float64      ? float32
-         : value.dtype() == complex128 ? complex64
-                                       : value.dtype();
-}
+DType default_type(const Scalar& value) { return detail::default_type(value.dtype()); }
 
 DType result_type(DType tensor, const Scalar& scalar) {
-  return kind_of(tensor) == kind_of(scalar.dtype()) ? tensor
-                                                    : result_type(tensor, default_type(scalar));
+  return result_type(tensor, detail::type_beside(tensor, scalar.dtype()));
 }
 
 bool can_cast(DType from, DType to) {
@@ -160,7 +135,7 @@ void require_kind(const char* op, DType dtype, Kinds kinds) {
 }
 
 void require_castable(const char* op, DType from, DType to) {
-  if (is_complex(from) && (is_among(to, reals) || is_storage(to))) {
+  if (detail::drops_imaginary_parts(from, to)) {
     fail(ErrorKind::type,
          "{}: a cast from {} to {} would drop the imaginary parts; use real or abs", op, from, to);
   }

@@ -63,6 +63,8 @@ Forms::Arrangement Forms::arrange(const NamedTensors& feed) const {
   Arrangement arrangement;
   const auto add = [&](const Spec& declared, const std::string& name) {
     Spec& spec = arrangement.tensors.emplace_back(Spec{declared.dtype, declared.shape, name});
+    spec.denotation = declared.denotation;
+    spec.axis_denotations = declared.axis_denotations;
     const Tensor* given = declared.any_shape ? feed.find(name) : nullptr;
     while (given != nullptr && spec.shape.size() < given->ndim())
       spec.shape.push_back(fmt::format("{}.{}", name, spec.shape.size()));

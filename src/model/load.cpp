@@ -77,6 +77,12 @@ Model import_model(std::shared_ptr<const onnx::Source> source, onnx::Edits edits
     const auto [model, question] = state->forms->first();
     if (question.empty() && gives_tensors) {
       model.state().set_import(import);
+      for (size_t i = 0; i < state->outputs.size(); ++i) {
+        Spec& found = model.state().outputs[i];
+        found.denotation = state->outputs[i].denotation;
+        if (state->outputs[i].shape.size() == found.shape.size())
+          found.axis_denotations = state->outputs[i].axis_denotations;
+      }
       return model;
     }
   }

@@ -167,6 +167,7 @@ std::vector<ValueInfoProto::Dimension> parse_shape(Reader reader) {
       switch (field.tag()) {
         case 1: dimension.value = field.get_int64(); break;
         case 2: dimension.param = text(field); break;
+        case 3: dimension.denotation = text(field); break;
         default: field.skip();
       }
     }
@@ -178,13 +179,14 @@ std::vector<ValueInfoProto::Dimension> parse_shape(Reader reader) {
 void parse_type(Reader reader, ValueInfoProto& value) {
   constexpr int tensor = 1;
   constexpr int sequence = 4;
+  constexpr int denotation = 6;
   constexpr int optional = 9;
   while (reader.next()) {
     const auto kind = static_cast<int>(reader.tag());
     const bool may_nest =
         !value.is_sequence && (kind == sequence || (kind == optional && !value.is_optional));
     if (kind != tensor && !may_nest) {
-      reader.skip();
+      kind == denotation ? void(value.denotation = text(reader)) : reader.skip();
       continue;
     }
     value.is_sequence = value.is_sequence || kind == sequence;

@@ -75,6 +75,7 @@ struct ValueInfoProto {
   struct Dimension {
     std::int64_t value = -1;
     std::string param;
+    std::string denotation;
   };
 
   std::string name;
@@ -83,6 +84,7 @@ struct ValueInfoProto {
   /// 0 unless it is a tensor, or a sequence of them.
   int elem_type = 0;
   std::optional<std::vector<Dimension>> shape;
+  std::string denotation;
 };
 
 struct GraphProto {

@@ -121,12 +121,14 @@ Spec spec_of(const ValueInfoProto& value) {
   Spec spec{dtype_from_code(value.elem_type), {}, value.name};
   spec.is_sequence = value.is_sequence;
   spec.is_optional = value.is_optional;
+  spec.denotation = value.denotation;
   spec.any_shape = !value.shape || value.is_sequence;
   if (spec.any_shape) return spec;
-  for (const auto& [size, param] : *value.shape) {
+  for (const auto& [size, param, denotation] : *value.shape) {
     const std::string name =
         is_placeholder(param) ? fmt::format("{}.{}", value.name, spec.shape.size()) : param;
     spec.shape.push_back(size >= 0 ? Size(size) : Size(name));
+    spec.axis_denotations.push_back(denotation);
   }
   return spec;
 }

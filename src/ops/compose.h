@@ -3,6 +3,8 @@
 
 #include <atomic>
 
+#include <plait/detail/composed_shapes.h>
+
 #include "ir/builder.h"
 #include "kernels/blocks.h"
 #include "tensor/apply.h"
@@ -48,9 +50,6 @@ Tensor as_tensor(const char* op, const Operand& operand, DType dtype);
 /// The same in the operand's own type, or the default one for its kind.
 Tensor as_tensor(const char* op, const Operand& operand);
 
-/// The type itself for floats, real or complex, else the default float.
-constexpr DType floating(DType dtype) { return is_among(dtype, inexact) ? dtype : float32; }
-
 struct Composition {
   const char* name;
   ir::AxisMask reduced = 0;
@@ -81,11 +80,6 @@ Tensor compose(const Composition& op, Body body, const Tensor& x, const Paramete
 
 /// A reduction's result, without the reduced axes unless `keepdims`.
 Tensor shrunk(Tensor kept, ir::AxisMask axes, bool keepdims);
-
-/// The type of a sum or a product of many.
-constexpr DType total_type(DType dtype) {
-  return !is_among(dtype, bitwise) ? dtype : is_unsigned(dtype) ? uint64 : int64;
-}
 
 /// A view of a vector as [size, 1, 1, ...], to broadcast along the axis that has `trailing` more.
 Tensor along_axis(const Tensor& vector, size_t trailing);

@@ -203,7 +203,7 @@ Tensor pow(const Operand& x1, const Operand& x2, Out out) {
 
 Tensor float_power(const Operand& x1, const Operand& x2, Out out) {
   const DType wide = result_type(common_type(std::array{x1, x2}), float64);
-  return pow(*Typed("float_power", x1, wide), *Typed("float_power", x2, wide), out);
+  return pow(*CastOperand("float_power", x1, wide), *CastOperand("float_power", x2, wide), out);
 }
 
 Tensor where(const Tensor& condition, const Operand& x1, const Operand& x2, Out out) {
@@ -213,10 +213,11 @@ Tensor where(const Tensor& condition, const Operand& x1, const Operand& x2, Out 
     const Expr first = builder.load(1, dtype);
     return builder.finish("where", where(test, first, builder.load(2, dtype)));
   });
-  return apply_elementwise("where", program,
-                           std::array{&*Typed("where", condition, bool_),
-                                      &*Typed("where", x1, dtype), &*Typed("where", x2, dtype)},
-                           out);
+  return apply_elementwise(
+      "where", program,
+      std::array{&*CastOperand("where", condition, bool_), &*CastOperand("where", x1, dtype),
+                 &*CastOperand("where", x2, dtype)},
+      out);
 }
 
 Tensor clip(const Tensor& x1, const std::optional<Operand>& min, const std::optional<Operand>& max,
@@ -224,9 +225,9 @@ Tensor clip(const Tensor& x1, const std::optional<Operand>& min, const std::opti
   const DType dtype = x1.dtype();
   require_kind("clip", dtype, truths_and_reals);
   const auto bound = [&](const Operand& given) {
-    return Typed("clip",
-                 given.tensor() != nullptr ? given : Operand(bound_within(dtype, given.scalar())),
-                 dtype);
+    return CastOperand(
+        "clip", given.tensor() != nullptr ? given : Operand(bound_within(dtype, given.scalar())),
+        dtype);
   };
   if (!min || !max)
     return min ? maximum(x1, *bound(*min), out)
@@ -270,8 +271,9 @@ Tensor isclose(const Operand& a, const Operand& b, double rtol, double atol, boo
   const char* op = "isclose";
   return apply_program(
       op, program,
-      {&*Typed(op, a, dtype), &*Typed(op, b, dtype), &*Typed(op, rtol, real_type(dtype)),
-       &*Typed(op, atol, real_type(dtype)), &*Typed(op, equal_nan, bool_)});
+      {&*CastOperand(op, a, dtype), &*CastOperand(op, b, dtype),
+       &*CastOperand(op, rtol, real_type(dtype)), &*CastOperand(op, atol, real_type(dtype)),
+       &*CastOperand(op, equal_nan, bool_)});
 }
 
 }  // namespace plait

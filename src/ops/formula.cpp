@@ -11,10 +11,9 @@ namespace {
 using kernels::most_operands;
 
 DType working_type(const Formula& formula, DType promoted) {
-  if (is_among(promoted, formula.accepts)) return promoted;
-  if (is_among(promoted, bitwise) && (formula.accepts & reals) == floats) return float32;
-  require_kind(formula.name, promoted, formula.accepts);
-  return promoted;
+  const DType working = detail::working_type(promoted, formula.accepts);
+  if (!is_among(working, formula.accepts)) require_kind(formula.name, working, formula.accepts);
+  return working;
 }
 
 ir::ProgramRef build(ir::Builder& builder, const Formula& formula, DType working, Inputs inputs) {
@@ -40,7 +39,7 @@ bool is_safe_beside(const Array& input, const Array& output) {
 
 Tensor Formula::operator()(std::initializer_list<Operand> operands, Out out) {
   const DType working = working_type(*this, common_type(operands));
-  std::array<Typed, most_operands> converted;
+  std::array<CastOperand, most_operands> converted;
   std::array<const Tensor*, most_operands> inputs;
   size_t count = 0;
   for (const Operand& operand : operands) {

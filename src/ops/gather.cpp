@@ -22,13 +22,11 @@ Tensor as_indices(const char* op, const Tensor& indices) {
 }
 
 /// result[...] = source[..., indices[...]], where the two broadcast over the other axes.
-Tensor gather_last(const char* op, const Tensor& source, const Tensor& indices) {
+Tensor gather_last(const Tensor& source, const Tensor& indices, const Shape& shape) {
   const ir::ProgramRef& program = cached_program(source.dtype(), [&](ir::Builder& builder) {
     return builder.finish("take", builder.gather(0, source.dtype(), builder.load(1, int64)));
   });
-  const Shape others = source.shape().part(0, source.ndim() - 1);
-  return apply(ir::Tile{program, detail::broadcast_shape(op, others, indices.shape())},
-               {&source, &indices});
+  return apply(ir::Tile{program, shape}, {&source, &indices});
 }
 
 /// A view of `x` with `axis` moved to the end, and `count` axes of size 1 in its place.
@@ -136,28 +134,28 @@ Tensor take(const Tensor& x, const Tensor& indices, std::optional<int64_t> axis)
   const size_t own = normalize_axis("take", *axis, x.ndim());
   Shape spread = indices.shape();
   spread.resize(indices.ndim() + x.ndim() - own - 1, 1);
-  return gather_last("take", gather_source(x, own, indices.ndim()),
-                     apply_view(ir::Reshape{spread}, as_indices("take", indices)));
+  return gather_last(gather_source(x, own, indices.ndim()),
+                     apply_view(ir::Reshape{spread}, as_indices("take", indices)),
+                     detail::taken(x.shape(), indices.shape(), own));
 }
 
 Tensor take_along_axis(const Tensor& x, const Tensor& indices, int64_t axis) {
   const size_t own = normalize_axis("take_along_axis", axis, x.ndim());
   require_rank("take_along_axis", "indices", indices, x.ndim(), x.ndim());
-  return gather_last("take_along_axis", gather_source(x, own, 1),
-                     as_indices("take_along_axis", indices));
+  const Tensor source = gather_source(x, own, 1);
+  return gather_last(source, as_indices("take_along_axis", indices),
+                     detail::broadcast_shape("take_along_axis", source.shape().part(0, x.ndim()),
+                                             indices.shape()));
 }
 
 Tensor gather(const Tensor& x, int64_t axis, const Tensor& index) {
   require_rank("gather", "index", index, x.ndim(), x.ndim());
   if (x.ndim() == 0) return squeeze(gather(expand_dims(x), axis, expand_dims(index)), 0);
   const size_t own = normalize_axis("gather", axis, x.ndim());
+  detail::require_gathers(x.shape(), index.shape(), own);
   Tensor source = x;
   for (size_t i = 0; i < x.ndim(); ++i) {
-    if (i == own) continue;
-    detail::require_at_least(
-        x.shape()[i], index.shape()[i],
-        {"gather", "an index no longer than x on the other axes", &index.shape(), &x.shape()});
-    source = narrow(source, i, 0, index.shape()[i]);
+    if (i != own) source = narrow(source, i, 0, index.shape()[i]);
   }
   return take_along_axis(source, index, axis);
 }

@@ -60,8 +60,7 @@ Tensor concat(const std::vector<Tensor>& arrays, std::optional<int64_t> axis) {
 Tensor stack(const std::vector<Tensor>& arrays, int64_t axis) {
   std::vector<Tensor> parts;
   for (const Tensor& tensor : arrays) {
-    detail::require_equal(arrays[0].shape(), tensor.shape(),
-                          {"stack", "tensors of one shape", &arrays[0].shape(), &tensor.shape()});
+    detail::require_stackable(arrays[0].shape(), tensor.shape());
     parts.push_back(expand_dims(tensor, axis));
   }
   return concat(parts, axis);
@@ -116,21 +115,19 @@ std::vector<Tensor> split_sizes(const Tensor& x, const Sizes& lengths, int64_t a
 }
 
 Tensor tile(const Tensor& x, const Shape& repetitions) {
-  detail::require_valid("tile", repetitions);
-  const size_t rank = std::max(x.ndim(), repetitions.size());
+  const Shape result = detail::tiled_shape(x.shape(), repetitions);
+  const size_t rank = result.size();
   const auto from_back = [&](const Shape& shape, size_t axis) {
     return axis + shape.size() < rank ? Size(1) : shape[axis + shape.size() - rank];
   };
   // Each repeated axis gets a new one before it, along which the tensor is broadcast.
   Shape source;
   Shape spread;
-  Shape result;
   for (size_t axis = 0; axis < rank; ++axis) {
     const Size size = from_back(x.shape(), axis);
     const Size count = from_back(repetitions, axis);
     source.append(count.is(1) ? Shape{size} : Shape{1, size});
     spread.append(count.is(1) ? Shape{size} : Shape{count, size});
-    result.push_back(count * size);
   }
   return reshape(copy(broadcast_to(reshape(x, source), spread)), result);
 }

@@ -74,20 +74,13 @@ Tensor flatten(const Tensor& x, int64_t start, int64_t end) {
   if (x.ndim() == 0) return flatten(reshape(x, {1}), start, end);
   const size_t first = normalize_axis("flatten", start, x.ndim());
   const size_t last = normalize_axis("flatten", end, x.ndim());
-  detail::require(first <= last, {"flatten", "a start that is not after the end"});
-  Shape shape = x.shape().part(0, first);
-  shape.push_back(element_count(x.shape().part(first, last + 1)));
-  shape.append(x.shape().part(last + 1, x.ndim()));
-  return reshape(x, shape);
+  return reshape(x, detail::flattened_shape(x.shape(), first, last));
 }
 
 Tensor expand_dims(const Tensor& x, const Axes& axis) {
   const size_t rank = x.ndim() + axis.listed().size();
   const ir::AxisMask added = detail::axis_mask("expand_dims", axis.listed(), rank);
-  Shape shape = x.shape();
-  for (size_t i = 0; i < rank; ++i) {
-    if (has_axis(added, i)) shape.insert(i, 1);
-  }
+  const Shape shape = detail::expanded(x.shape(), added, 1);
   if (!x.has_labels()) return apply_view(ir::Reshape{shape}, x);
   AxisLabels labels = x.labels();
   for (size_t i = 0; i < rank; ++i) {
@@ -97,37 +90,26 @@ Tensor expand_dims(const Tensor& x, const Axes& axis) {
 }
 
 Tensor squeeze(const Tensor& x, const Axes& axis) {
-  const ir::AxisMask named = axis.mask("squeeze", x.ndim());
-  Shape shape;
+  ir::AxisMask removed = axis.mask("squeeze", x.ndim());
   AxisLabels labels;
   for (size_t i = 0; i < x.ndim(); ++i) {
     const Size size = x.shape()[i];
-    if (has_axis(named, i) && (!axis.is_all() || size.is(1))) {
-      detail::require_equal(size, 1,
-                            {"squeeze", "a size of 1 on each axis that it removes", &x.shape()});
-      continue;
-    }
+    if (axis.is_all() && !size.is(1)) removed &= ~detail::axis_bit(i);
     if (axis.is_all() && !size.is_number()) {
       // The result's rank is fixed now, so the size must not turn out to be 1.
       detail::require_at_least(
           larger(size - 1, 1 - size), 1,
           {"squeeze", "explicit axes where a named size may be 1", &x.shape()});
     }
-    shape.push_back(size);
-    if (x.has_labels()) labels.emplace_back(label_text(x, i));
+    if (x.has_labels() && !has_axis(removed, i)) labels.emplace_back(label_text(x, i));
   }
+  const Shape shape = detail::squeezed_shape(x.shape(), removed);
   if (!x.has_labels()) return apply_view(ir::Reshape{shape}, x);
   return labelled(apply_view(ir::Reshape{shape}, x), labels);
 }
 
 Tensor permute_dims(const Tensor& x, const Ints& axes) {
-  if (axes.size() != x.ndim()) {
-    fail(ErrorKind::value, "permute_dims: expected one entry for each axis of {}, but got {}",
-         x.shape(), axes);
-  }
-  detail::axis_mask("permute_dims", axes, x.ndim());
-  ir::Permute view{axes};
-  for (int64_t& axis : view.order) axis += axis < 0 ? std::ssize(axes) : 0;
+  const ir::Permute view{detail::checked_order(x.shape(), axes)};
   return std::ranges::is_sorted(view.order) ? x : apply_view(view, x);
 }
 

@@ -22,19 +22,13 @@ Expr standardize(Expr x, Expr weight, Expr bias, Expr eps) {
 }
 
 void require_per_channel(const char* op, const Tensor& input, const Tensor& vector) {
-  if (!vector.defined()) return;
-  detail::require_equal(
-      vector.shape(), {input.shape(1)},
-      {op, "parameters with one entry for each channel", &input.shape(), &vector.shape()});
+  if (vector.defined()) detail::require_per_channel(op, input.shape(), vector.shape());
 }
 
 ir::AxisMask trailing_axes(const char* op, const Tensor& input, const Shape& normalized_shape,
                            std::initializer_list<const Tensor*> parameters) {
-  const detail::Why why{op, "an input that ends with the normalized shape", &input.shape(),
-                        &normalized_shape};
-  detail::require(normalized_shape.size() <= input.ndim(), why);
+  detail::require_ends_with(op, input.shape(), normalized_shape);
   const size_t first = input.ndim() - normalized_shape.size();
-  detail::require_equal(input.shape().part(first, input.ndim()), normalized_shape, why);
   for (const Tensor* parameter : parameters) {
     detail::require_broadcasts_to(parameter->shape(), input.shape(),
                                   {op, "a weight and a bias that broadcast to the input",

@@ -103,7 +103,8 @@ Tensor dist(const Operand& input, const Operand& other, double p) {
   const DType common = common_type(std::array{input, other});
   require_kind("dist", common, arithmetic);
   const DType dtype = floating(common);
-  const Tensor gaps = subtract(*Typed("dist", input, dtype), *Typed("dist", other, dtype));
+  const Tensor gaps =
+      subtract(*CastOperand("dist", input, dtype), *CastOperand("dist", other, dtype));
   return linalg::norm_of("dist", gaps, {}, false, p);
 }
 

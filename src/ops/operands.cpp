@@ -38,7 +38,7 @@ void store_number(DType dtype, std::byte* element, const Scalar& value) {
 
 Tensor zero_of(DType dtype) { return dtype == string ? asarray("") : asarray(0, dtype); }
 
-const Tensor& Typed::set(const char* op, const Operand& operand, DType dtype) {
+const Tensor& CastOperand::set(const char* op, const Operand& operand, DType dtype) {
   const Tensor* given = operand.tensor();
   if (given != nullptr && given->dtype() == dtype) return *(tensor_ = given);
   if (given != nullptr || operand.scalar().is_symbolic() || dtype == string) {

@@ -16,13 +16,13 @@ bool holds_exactly(DType integer_type, const Scalar& value);
 Tensor zero_of(DType dtype);
 
 /// An operand as a tensor of a type, with no allocation if it is a number or already has that type.
-class Typed {
+class CastOperand {
  public:
-  Typed() {}  // NOLINT(modernize-use-equals-default): that would clear every byte
-  Typed(const char* op, const Operand& operand, DType dtype) { set(op, operand, dtype); }
-  Typed(const Typed&) = delete;
-  Typed& operator=(const Typed&) = delete;
-  ~Typed() {
+  CastOperand() {}  // NOLINT(modernize-use-equals-default): that would clear every byte
+  CastOperand(const char* op, const Operand& operand, DType dtype) { set(op, operand, dtype); }
+  CastOperand(const CastOperand&) = delete;
+  CastOperand& operator=(const CastOperand&) = delete;
+  ~CastOperand() {
     if (tensor_ == &made_) made_.~Tensor();
   }
 

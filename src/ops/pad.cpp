@@ -58,10 +58,7 @@ Tensor pad(const Tensor& x, const std::vector<PadWidth>& pad_width, PadMode mode
          x.shape(), pad_width.size());
   }
   ir::Tile tile;
-  for (size_t axis = 0; axis < x.ndim(); ++axis) {
-    tile.domain.push_back(pad_width[axis].before + x.shape()[axis] + pad_width[axis].after);
-  }
-  detail::require_valid("pad", tile.domain);
+  tile.domain = detail::padded_shape(x.shape(), pad_width);
 
   // A constant border reads the edge like any other, and then a mask for each axis replaces it.
   ir::Builder builder;

@@ -147,7 +147,7 @@ Tensor with_stretch(const char* op, const Tensor& x, const ir::Narrow& view, con
 
 Tensor masked_fill(const Tensor& x, const Tensor& mask, const Operand& value) {
   require_kind("masked_fill", mask.dtype(), bools);
-  return where(mask, *Typed("masked_fill", value, x.dtype()), x);
+  return where(mask, *CastOperand("masked_fill", value, x.dtype()), x);
 }
 
 Tensor masked_scatter(const Tensor& x, const Tensor& mask, const Tensor& source) {

@@ -11,6 +11,9 @@
 namespace plait::nn {
 namespace {
 
+using detail::pool_window;
+using detail::symmetric_window;
+
 constexpr size_t most_spatial_axes = 3;
 
 void require_window(const char* op, const Tensor& input, const Window& window) {
@@ -48,22 +51,6 @@ Tensor pool(const char* op, ir::Pool::Kind kind, const Tensor& input, const Wind
   return astype(reshape(apply(ir::Pool{kind, window}, {&planes}), shape), input.dtype());
 }
 
-Ints per_axis(const char* op, const char* argument, const Ints& values, size_t axes) {
-  if (values.size() == 1) return Ints(axes, values[0]);
-  if (values.size() != axes) {
-    fail(ErrorKind::value, "{}: expected {} to have 1 or {} entries, but got {}", op, argument,
-         axes, values);
-  }
-  return values;
-}
-
-Window symmetric_window(const char* op, size_t axes, const Ints& size, const Ints& stride,
-                        const Ints& padding, const Ints& dilation) {
-  const Shape pads = per_axis(op, "padding", padding, axes);
-  return {per_axis(op, "kernel_size", size, axes), per_axis(op, "stride", stride, axes),
-          per_axis(op, "dilation", dilation, axes), pads, pads};
-}
-
 /// Calls `layer` on the input with a batch axis, which it adds and removes if there is none.
 template <class Layer>
 Tensor batched(const char* op, size_t axes, const Tensor& input, Layer layer) {
@@ -77,12 +64,7 @@ Tensor conv_layer(const char* op, size_t axes, const Tensor& input, const Tensor
   require_rank(op, "weight", weight, axes + 2, axes + 2);
   Window window =
       symmetric_window(op, axes, weight.shape().part(2, axes + 2), stride, padding, dilation);
-  for (size_t i = 0; i < axes && padding.keeps_size; ++i) {
-    detail::require(window.stride[i] == 1, {op, "a stride of 1 with the padding 'same'"});
-    const Size total = Size(window.size[i] - 1) * window.dilation[i];
-    window.pad_before[i] = total / 2;
-    window.pad_after[i] = total - total / 2;
-  }
+  if (padding.keeps_size) detail::pad_to_keep_size(op, window);
   return batched(op, axes, input,
                  [&](const Tensor& x) { return conv(x, weight, bias, window, groups); });
 }
@@ -188,8 +170,7 @@ Tensor transposed_conv(const char* op, const Tensor& input, const Tensor& weight
   const Size phases = element_count(given.stride);
   Tensor terms;
   if (bias.defined()) {
-    detail::require_equal(bias.shape(), {outputs},
-                          {op, "one bias for each output channel", &bias.shape(), &weight.shape()});
+    detail::require_conv_bias(op, bias.shape(), weight.shape(), outputs);
     terms = flatten(broadcast_to(expand_dims(bias, 1), {outputs, phases}));
   }
   if (groups == 1 && extra == Ints(axes, 0) && goes_by_lines(input, weight, bias, given))
@@ -220,18 +201,11 @@ Tensor transposed_layer(const char* op, size_t axes, const Tensor& input, const 
   require_rank(op, "weight", weight, axes + 2, axes + 2);
   const Window window =
       symmetric_window(op, axes, weight.shape().part(2, axes + 2), stride, padding, dilation);
-  const Ints extra = per_axis(op, "output_padding", output_padding, axes);
+  const Ints extra = detail::per_axis(op, "one output_padding, or one for each spatial axis",
+                                      output_padding, axes);
   return batched(op, axes, input, [&](const Tensor& x) {
     return transposed_conv(op, x, weight, bias, window, extra, groups);
   });
-}
-
-Window pool_window(const char* op, size_t axes, const Ints& size, const Ints& stride,
-                   const Ints& padding, const Ints& dilation, bool ceil_mode) {
-  Window window =
-      symmetric_window(op, axes, size, stride.empty() ? size : stride, padding, dilation);
-  window.ceil_mode = ceil_mode;
-  return window;
 }
 
 Tensor max_layer(const char* op, const Tensor& input, const Window& window) {
@@ -297,9 +271,7 @@ Tensor conv(const Tensor& input, const Tensor& weight, const Tensor& bias, const
       result_type(kernel_type("conv", input.dtype()), kernel_type("conv", weight.dtype()));
   std::vector<Tensor> operands = {astype(input, wide), astype(weight, wide)};
   if (bias.defined()) {
-    detail::require_equal(
-        bias.shape(), {weight.shape(0)},
-        {"conv", "one bias for each output channel", &bias.shape(), &weight.shape()});
+    detail::require_conv_bias("conv", bias.shape(), weight.shape(), weight.shape(0));
     require_kind("conv", bias.dtype(), floats);
     operands.push_back(astype(bias, wide));
   }

@@ -82,7 +82,7 @@ void Tensor::copy_from(const Operand& source) const {
   if (tensor != nullptr && !is_recorded() && !tensor->is_recorded() && tensor->device() != device())
     return copy_from(tensor->to_device(device()));
   write("copy_from", *this,
-        *Typed("copy_from", source, tensor != nullptr ? tensor->dtype() : dtype()));
+        *CastOperand("copy_from", source, tensor != nullptr ? tensor->dtype() : dtype()));
 }
 
 void detail::write_result(const char* op, const Tensor& out, const Tensor& result) {

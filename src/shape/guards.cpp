@@ -38,7 +38,7 @@ void detail::require_symbolic(Relation relation, Size a, Size b, const Why& why)
   if (relation != Relation::broadcasts_to && gap.is_number()) fail_shape(why);
   if (collected_guards == nullptr) {
     fail(ErrorKind::value,
-         "{}: the size {} has a name, which only a function under compile can use", why.op,
+         "{}: the size {} has a name, which only a function under compile can use", why.op.name,
          a.is_number() ? b : a);
   }
   const bool known = std::ranges::any_of(*collected_guards, [&](const Guard& guard) {
@@ -46,7 +46,7 @@ void detail::require_symbolic(Relation relation, Size a, Size b, const Why& why)
   });
   if (!known) {
     collected_guards->push_back(
-        {relation, a, b, why.op, why.expected, copied(why.first), copied(why.second)});
+        {relation, a, b, why.op.name, why.expected, copied(why.first), copied(why.second)});
   }
 }
 
@@ -54,7 +54,7 @@ void detail::fail_shape(const Why& why) {
   std::string got;
   if (why.first != nullptr) got = fmt::format(", but got {}", *why.first);
   if (why.second != nullptr) got += fmt::format(" and {}", *why.second);
-  fail(ErrorKind::value, "{}: expected {}{}", why.op, why.expected, got);
+  fail(ErrorKind::value, "{}: expected {}{}", why.op.name, why.expected, got);
 }
 
 void detail::fail_axis(const char* op, std::int64_t axis, std::size_t rank) {

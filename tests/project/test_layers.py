@@ -26,11 +26,11 @@ LEVEL = {folder: level for level, folders in enumerate(LAYERS) for folder in fol
 # The layer that implements each public header. The others belong to ops.
 PUBLIC = {
     "base": "arguments device dtype error runtime sampling size detail/array detail/shape_rules "
-    "detail/small_vector view",
+    "detail/small_vector detail/type_rules view",
     "tensor": "tensor detail/tensor_function",
     "io": "files",
     "interop": "dlpack arrow ownership",
-    "compiler": "model analysis custom_ops",  # for their plain structs
+    "compiler": "model analysis custom_ops typed/model",  # for their plain structs
     "model": "plait",
     "c_api": "c_api",
 }

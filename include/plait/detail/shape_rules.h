@@ -2,7 +2,8 @@
 // numbers it is constexpr.
 //
 // A rule states what it needs with `require_*`. On numbers that is checked at once. On named
-// sizes it is proved if possible, and otherwise checked when a model binds its sizes.
+// sizes it is proved if possible, and otherwise checked when a model binds its sizes. For `Typed`,
+// what fails is noted and not thrown, and what depends on an unknown size waits for run time.
 #pragma once
 
 #include <plait/size.h>
@@ -35,9 +36,19 @@ struct Window {
 
 namespace plait::detail {
 
+/// The op for which a rule works.
+struct Caller {
+  constexpr Caller(const char* name, const char** failure = nullptr)
+      : name(name), failure(failure) {}
+
+  const char* name;
+  /// If not null, it gets what the first requirement that fails expected, and the rule goes on.
+  const char** failure;
+};
+
 /// The parts of an error message, put together only if it is needed.
 struct Why {
-  const char* op;
+  Caller op;
   const char* expected;
   const Shape* first = nullptr;
   const Shape* second = nullptr;
@@ -56,13 +67,17 @@ constexpr bool holds(Relation relation, std::int64_t a, std::int64_t b) {
 void require_symbolic(Relation relation, Size a, Size b, const Why& why);
 Size broadcast_symbolic(Size a, Size b);
 
-constexpr void require(bool condition, const Why& why) {
-  if (!condition) fail_shape(why);
+constexpr bool require(bool condition, const Why& why) {
+  if (!condition) [[unlikely]] {
+    if (why.op.failure == nullptr) fail_shape(why);
+    if (*why.op.failure == nullptr) *why.op.failure = why.expected;
+  }
+  return condition;
 }
 constexpr void require(Relation relation, Size a, Size b, const Why& why) {
   if (a.is_number() && b.is_number()) {
     require(holds(relation, a, b), why);
-  } else {
+  } else if (!a.is_unknown() && !b.is_unknown()) {
     require_symbolic(relation, a, b, why);
   }
 }
@@ -73,20 +88,24 @@ constexpr void require_at_least(Size a, Size b, const Why& why) {
   require(Relation::at_least, a, b, why);
 }
 constexpr void require_equal(const Shape& a, const Shape& b, const Why& why) {
-  require(a.size() == b.size(), why);
+  if (!require(a.size() == b.size(), why)) return;
   for (std::size_t i = 0; i < a.size(); ++i) require_equal(a[i], b[i], why);
 }
-constexpr void require_valid(const char* op, const Shape& shape) {
-  if (shape.size() > max_rank) fail_rank(op, shape.size());
+constexpr void require_valid(Caller op, const Shape& shape) {
+  if (shape.size() > max_rank) fail_rank(op.name, shape.size());
   for (const Size size : shape) require_at_least(size, 0, {op, "no negative size", &shape});
 }
 
 /// 1 where `size` is below zero, else 0: a choice that can wait until sizes are bound.
 constexpr Size is_negative(Size size) { return -larger(smaller(size, 0), -1); }
 
-constexpr std::size_t normalize_axis(const char* op, std::int64_t axis, std::size_t rank) {
+constexpr std::size_t normalize_axis(Caller op, std::int64_t axis, std::size_t rank) {
   const auto count = static_cast<std::int64_t>(rank);
-  if (axis < -count || axis >= count) fail_axis(op, axis, rank);
+  if (axis < -count || axis >= count) [[unlikely]] {
+    if (op.failure == nullptr) fail_axis(op.name, axis, rank);
+    require(false, {op, "an axis that is in range"});
+    return 0;
+  }
   return static_cast<std::size_t>(axis < 0 ? axis + count : axis);
 }
 
@@ -95,8 +114,8 @@ using AxisMask = std::uint64_t;
 constexpr bool has_axis(AxisMask mask, std::size_t axis) { return (mask >> axis & 1) != 0; }
 constexpr AxisMask axis_bit(std::size_t axis) { return AxisMask{1} << axis; }
 
-constexpr AxisMask axis_mask(const char* op, const Ints& axes, std::size_t rank) {
-  if (rank > max_rank) fail_rank(op, rank);
+constexpr AxisMask axis_mask(Caller op, const Ints& axes, std::size_t rank) {
+  if (rank > max_rank) fail_rank(op.name, rank);
   AxisMask mask = 0;
   for (const std::int64_t axis : axes) {
     const std::size_t index = normalize_axis(op, axis, rank);
@@ -107,7 +126,7 @@ constexpr AxisMask axis_mask(const char* op, const Ints& axes, std::size_t rank)
 }
 
 constexpr void require_broadcasts_to(const Shape& from, const Shape& to, const Why& why) {
-  require(from.size() <= to.size(), why);
+  if (!require(from.size() <= to.size(), why)) return;
   const std::size_t lead = to.size() - from.size();
   for (std::size_t i = 0; i < from.size(); ++i) {
     require(Relation::broadcasts_to, from[i], to[lead + i], why);
@@ -131,7 +150,7 @@ constexpr Shape broadcast_shape(const Shape& a, const Shape& b, const Why& why) 
   return result;
 }
 
-constexpr Shape broadcast_shape(const char* op, const Shape& a, const Shape& b) {
+constexpr Shape broadcast_shape(Caller op, const Shape& a, const Shape& b) {
   return broadcast_shape(a, b, {op, "shapes that broadcast together", &a, &b});
 }
 
@@ -148,20 +167,20 @@ constexpr Shape reduced_shape(const Shape& shape, AxisMask axes, bool keepdims) 
 }
 
 /// `target` with its -1, if it has one, worked out.
-constexpr Shape reshaped(const Shape& shape, const Shape& target) {
-  const Why why{"reshape", "the same number of elements", &shape, &target};
+constexpr Shape reshaped(const Shape& shape, const Shape& target, Caller op = "reshape") {
+  const Why why{op, "the same number of elements", &shape, &target};
   Shape result = target;
   Size* open = nullptr;
   for (Size& size : result) {
     if (!size.is(-1)) continue;
-    require(open == nullptr, {"reshape", "at most one size of -1", &target});
+    require(open == nullptr, {op, "at most one size of -1", &target});
     open = &size;
     size = 1;
   }
-  require_valid("reshape", result);
+  require_valid(op, result);
   if (open != nullptr) {
     const Size known = element_count(result);
-    require(!known.is(0), {"reshape", "no size of 0 beside a -1", &shape, &target});
+    if (!require(!known.is(0), {op, "no size of 0 beside a -1", &shape, &target})) return result;
     *open = element_count(shape) / known;
   }
   require_equal(element_count(shape), element_count(result), why);
@@ -182,7 +201,7 @@ struct Stretch {
   std::int64_t step = 1;
 };
 
-constexpr Stretch resolve_slice(const Slice& slice, Size size) {
+constexpr Stretch resolve_slice(const Slice& slice, Size size, Caller op = "slice") {
   const Size start = slice.start.value_or(0);
   const Size stop = slice.stop.value_or(size);
   if (slice.step == 1 && size.is_number() && start.is_number() && stop.is_number()) {
@@ -193,7 +212,7 @@ constexpr Stretch resolve_slice(const Slice& slice, Size size) {
     const std::int64_t count = place(stop) - place(start);
     return {place(start), count > 0 ? count : 0, 1};
   }
-  require(slice.step != 0, {"slice", "a step that is not zero"});
+  if (!require(slice.step != 0, {op, "a step that is not zero"})) return {};
   constexpr std::int64_t beyond = std::int64_t{1} << 62;
   const bool forward = slice.step > 0;
   const Size low = forward ? 0 : -1;
@@ -215,9 +234,10 @@ constexpr Stretch resolve_slice(const Slice& slice, Size size) {
   return {first, larger(count, 0), step};
 }
 
-constexpr Shape concat_shape(const Shape& a, const Shape& b, std::size_t axis) {
-  const Why why{"concat", "equal sizes on all but the joined axis", &a, &b};
-  require(a.size() == b.size(), why);
+constexpr Shape concat_shape(const Shape& a, const Shape& b, std::size_t axis,
+                             Caller op = "concat") {
+  const Why why{op, "equal sizes on all but the joined axis", &a, &b};
+  if (!require(a.size() == b.size(), why)) return a;
   Shape result = a;
   for (std::size_t i = 0; i < a.size(); ++i) {
     if (i == axis) {
@@ -231,24 +251,25 @@ constexpr Shape concat_shape(const Shape& a, const Shape& b, std::size_t axis) {
 }
 
 /// For operands of two or more axes.
-constexpr Shape matmul_shape(const Shape& a, const Shape& b) {
+constexpr Shape matmul_shape(const Shape& a, const Shape& b, Caller op = "matmul") {
   const std::size_t m = a.size() - 2;
   const std::size_t k = b.size() - 2;
-  require_equal(a[m + 1], b[k], {"matmul", "equal inner sizes", &a, &b});
+  require_equal(a[m + 1], b[k], {op, "equal inner sizes", &a, &b});
   Shape result = broadcast_shape(a.part(0, m), b.part(0, k),
-                                 {"matmul", "leading axes that broadcast together", &a, &b});
+                                 {op, "leading axes that broadcast together", &a, &b});
   result.push_back(a[m]);
   result.push_back(b[k + 1]);
   return result;
 }
 
 /// For an input of [batch, channels, spatial axes...].
-constexpr Shape windowed_shape(const char* op, const Shape& input, const Window& window) {
+constexpr Shape windowed_shape(Caller op, const Shape& input, const Window& window) {
   Shape result = input;
   const Shape window_size = window.size;
   for (std::size_t i = 0; i < window.size.size(); ++i) {
-    require(window.size[i] > 0 && window.stride[i] > 0 && window.dilation[i] > 0,
-            {op, "a window, strides and dilations above zero"});
+    if (!require(window.size[i] > 0 && window.stride[i] > 0 && window.dilation[i] > 0,
+                 {op, "a window, strides and dilations above zero"}))
+      return result;
     require_at_least(smaller(window.pad_before[i], window.pad_after[i]), 0,
                      {op, "padding that is not negative", &window.pad_before, &window.pad_after});
     const Size size = input[i + 2];
@@ -265,14 +286,14 @@ constexpr Shape windowed_shape(const char* op, const Shape& input, const Window&
 
 /// For a weight of [output channels, input channels / groups, window...].
 constexpr Shape conv_shape(const Shape& input, const Shape& weight, const Window& window,
-                           std::int64_t groups) {
-  require(groups > 0, {"conv", "at least one group"});
+                           std::int64_t groups, Caller op = "conv") {
+  if (!require(groups > 0, {op, "at least one group"})) return input;
   require_equal(
       input[1], weight[1] * groups,
-      {"conv", "as many input channels as the weight has in all its groups", &input, &weight});
+      {op, "as many input channels as the weight has in all its groups", &input, &weight});
   require_equal(weight[0] % groups, 0,
-                {"conv", "output channels that divide into the groups", &weight});
-  Shape result = windowed_shape("conv", input, window);
+                {op, "output channels that divide into the groups", &weight});
+  Shape result = windowed_shape(op, input, window);
   result[1] = weight[0];
   return result;
 }

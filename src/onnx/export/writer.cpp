@@ -20,20 +20,23 @@ With& add_attribute(With& with, std::string_view name, AttributeProto::Type type
   return with;
 }
 
-/// With no shape, nothing is said of it. A size is named only by one of `names`.
-Message value_info(std::string_view name, DType dtype, const Shape* shape = nullptr,
-                   const Shape& names = {}) {
-  Message type = Message().add(1, code_of(dtype));
-  if (shape != nullptr) {
-    Message dimensions;
-    for (const Size size : *shape) {
-      dimensions.add(1, size.is_number()        ? Message().add(1, int64_t{size})
+/// A size is named only by one of `names`.
+Message value_info(const Spec& spec, const Shape& names = {}) {
+  Message tensor = Message().add(1, code_of(spec.dtype));
+  Message dimensions;
+  for (size_t axis = 0; axis < spec.shape.size(); ++axis) {
+    const Size size = spec.shape[axis];
+    Message dimension = size.is_number()        ? Message().add(1, int64_t{size})
                         : contains(names, size) ? Message().add(2, to_string(size))
-                                                : Message());
-    }
-    type.add(2, dimensions);
+                                                : Message();
+    if (axis < spec.axis_denotations.size() && !spec.axis_denotations[axis].empty())
+      dimension.add(3, spec.axis_denotations[axis]);
+    dimensions.add(1, dimension);
   }
-  return Message().add(1, name).add(2, Message().add(1, type));
+  if (!spec.any_shape) tensor.add(2, dimensions);
+  Message type = Message().add(1, tensor);
+  if (!spec.denotation.empty()) type.add(6, spec.denotation);
+  return Message().add(1, spec.name).add(2, type);
 }
 
 /// The first opset that has the type.
@@ -184,11 +187,10 @@ Term Writer::scalar(Size size) {
 Message Writer::leave(const Terms& inputs, const Terms& outputs) {
   Message declarations = Message().add(2, fresh(float32).name);
   // Only a loop's body has inputs. ONNX Runtime needs the rank of its counter and its condition.
-  const Shape scalar;
   for (size_t i = 0; i < inputs.size(); ++i)
-    declarations.add(11, value_info(inputs[i].name, inputs[i].dtype, i < 2 ? &scalar : nullptr));
+    declarations.add(11, value_info({inputs[i].dtype, {}, inputs[i].name, i >= 2}));
   for (const Term& output : outputs)
-    declarations.add(12, value_info(call("Identity", {output}).name, output.dtype));
+    declarations.add(12, value_info({output.dtype, {}, call("Identity", {output}).name, true}));
   declarations.bytes.insert(0, graphs_.back().nodes.bytes);
   graphs_.pop_back();
   return declarations;
@@ -199,10 +201,8 @@ void Writer::save(const std::vector<Spec>& inputs, const std::vector<Spec>& outp
   Message& graph = graphs_.back().nodes.add(2, std::string_view("plait"));
   Shape names;
   for (const Spec& input : inputs) names.append(input.shape);
-  for (const Spec& input : inputs)
-    graph.add(11, value_info(input.name, input.dtype, &input.shape, names));
-  for (const Spec& output : outputs)
-    graph.add(12, value_info(output.name, output.dtype, &output.shape, names));
+  for (const Spec& input : inputs) graph.add(11, value_info(input, names));
+  for (const Spec& output : outputs) graph.add(12, value_info(output, names));
 
   // No protobuf message may reach 2 GB.
   constexpr int64_t most_bytes = INT32_MAX - (16 << 20);

@@ -1,4 +1,5 @@
 // Ops that make constants, read shapes or rearrange elements.
+#include <plait/detail/composed_shapes.h>
 #include <plait/sorting.h>
 
 #include <algorithm>
@@ -81,8 +82,7 @@ Tensor flatten_op(Node& node) {
   const int64_t axis = node.integer("axis", 1);
   const size_t cut =
       axis == std::ssize(sizes) ? sizes.size() : normalize_axis("flatten", axis, sizes.size());
-  return reshape(node[0],
-                 {element_count(sizes.part(0, cut)), element_count(sizes.part(cut, sizes.size()))});
+  return reshape(node[0], detail::matrix_shape(sizes, cut));
 }
 
 Tensor transpose(Node& node) {
