@@ -1,5 +1,6 @@
 // What Typed tensors and models check at run time.
-#include <plait/typed/model.h>
+#include <plait/typed/checks.h>
+#include <plait/typed/deduction.h>
 
 #include <algorithm>
 
@@ -50,14 +51,20 @@ const char* clash_of_names(const Spec& spec, const Form& form) {
     if (i < spec.axis_denotations.size() && spec.axis_denotations[i].starts_with("DATA_") &&
         !own.empty() && spec.axis_denotations[i] != own)
       return "an axis's denotation";
-    // Exporters name sizes as they please, so only the same name on another axis is a clash.
-    const auto is_called_so = [&](Size size) {
-      return !size.is_number() && axis.is_named(to_string(size));
-    };
-    if (!is_called_so(spec.shape[i]) && std::ranges::any_of(spec.shape, is_called_so))
-      return "the place of a name";
   }
   return nullptr;
+}
+
+/// Exporters name sizes as they please, so only a name that the two have on different axes clashes.
+bool misplaces_a_name(const Spec& spec, const Form& form) {
+  for (size_t i = 0; i < spec.shape.size(); ++i) {
+    if (spec.shape[i].is_number()) continue;
+    const auto has_name = [name = to_string(spec.shape[i])](const Axis& axis) {
+      return axis.is_named(name);
+    };
+    if (!has_name(form.axes[i]) && std::ranges::any_of(form.axes, has_name)) return true;
+  }
+  return false;
 }
 
 /// `sizes` has the numbers that the forms so far give to the model's named sizes.
@@ -81,6 +88,21 @@ void require_declared(const char* role, const Spec& spec, const Form& form, Bind
     if (declared.is_number() && declared != form.axes[i].size) refuse(ErrorKind::value, "a size");
   }
   if (const char* clash = clash_of_names(spec, form)) refuse(ErrorKind::value, clash);
+  // An output's sizes are named after the inputs' from which they come.
+  if (role == std::string_view("input") && misplaces_a_name(spec, form))
+    refuse(ErrorKind::value, "the place of a name");
+}
+
+[[noreturn]] void refuse_tensor(const Tensor& x, const Form& form, ErrorKind kind,
+                                const std::string& more = {}) {
+  fail(kind, "Typed: expected {}, but got {}{}{}", form_text(form), x.dtype(), x.shape(), more);
+}
+
+void require_size(const Tensor& x, const Form& form, size_t axis, Size wanted) {
+  const Size size = x.shape()[axis];
+  if (same(size, wanted)) return;
+  if (size.is_number() && wanted.is_number()) refuse_tensor(x, form, ErrorKind::value);
+  require_equal(size, wanted, {"Typed", "the sizes that the type says", &x.shape()});
 }
 
 }  // namespace
@@ -88,27 +110,26 @@ void require_declared(const char* role, const Spec& spec, const Form& form, Bind
 void require_form(const Tensor& x, const Form& form) {
   if (!x.defined())
     fail(ErrorKind::value, "Typed: expected {}, but got an empty handle", form_text(form));
-  const auto refuse = [&](ErrorKind kind, const std::string& more = {}) {
-    fail(kind, "Typed: expected {}, but got {}{}{}", form_text(form), x.dtype(), x.shape(), more);
-  };
-  if (x.dtype() != form.dtype) refuse(ErrorKind::type);
-  if (x.ndim() != form.rank()) refuse(ErrorKind::value);
+  if (x.dtype() != form.dtype) refuse_tensor(x, form, ErrorKind::type);
+  if (x.ndim() != form.rank()) refuse_tensor(x, form, ErrorKind::value);
   for (size_t i = 0; i < form.rank(); ++i) {
     const Axis& axis = form.axes[i];
-    const Size size = x.shape()[i];
-    // A name alone stands for one size, on whichever axes it is.
-    const auto first = static_cast<size_t>(std::ranges::find(form.axes, axis) - form.axes.begin());
-    const Size wanted = axis.has_size()   ? Size(axis.size)
-                        : axis.has_name() ? x.shape()[first]
-                                          : size;
-    if (!same(size, wanted)) {
-      if (size.is_number() && wanted.is_number()) refuse(ErrorKind::value);
-      require_equal(size, wanted, {"Typed", "the sizes that the type says", &x.shape()});
-    }
+    if (axis.has_size()) require_size(x, form, i, axis.size);
     const char* const label = label_text(x, i);
     if (label != nullptr && *label != 0 && axis.has_name() && !axis.is_named(label))
-      refuse(ErrorKind::value, fmt::format(" with the labels [{}]", join(x.labels(), quote)));
+      refuse_tensor(x, form, ErrorKind::value,
+                    fmt::format(" with the labels [{}]", join(x.labels(), quote)));
   }
+}
+
+Tensor checked(const Tensor& x, const Form& form) {
+  require_form(x, form);
+  for (size_t i = 0; i < form.rank(); ++i) {
+    for (size_t before = 0; before < i && form.axes[i].has_name(); ++before) {
+      if (form.axes[before] == form.axes[i]) require_size(x, form, i, x.shape()[before]);
+    }
+  }
+  return x;
 }
 
 void require_signature(const Model& model, const TypedSignature& signature) {

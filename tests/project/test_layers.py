@@ -30,7 +30,7 @@ PUBLIC = {
     "tensor": "tensor detail/tensor_function",
     "io": "files",
     "interop": "dlpack arrow ownership",
-    "compiler": "model analysis custom_ops typed/model",  # for their plain structs
+    "compiler": "model analysis custom_ops",  # for their plain structs
     "model": "plait",
     "c_api": "c_api",
 }

@@ -237,14 +237,14 @@ TEST_F(TypedRules, Windows) {
     const Sample x = sample(image.part(pick(0, 3) == 0 ? 1 : 0, 4));
     const nn::Steps size{pick(1, 3), pick(1, 4)};
     const nn::Steps stride{pick(1, 3), pick(0, 9) == 0 ? 0 : pick(1, 2)};
-    const nn::Steps padding = pick(0, 1);
     const nn::Steps dilation{pick(1, 2), 1};
     const bool flag = pick(0, 2) == 0;
+    const nn::Steps padding = pick(0, 1);
     const Sample weight =
         sample({4, pick(0, 5) == 0 ? 3 : 2 / groups, size.values[0], size.values[1]});
     const Sample bias = sample({pick(0, 5) == 0 ? 3 : 4});
-    agree(rules::conv("", 2, {stride, padding, dilation, groups, flag}, x.form, weight.form,
-                      bias.form),
+    agree(rules::conv("", 2, {stride, flag ? 0 : padding, dilation, groups, flag}, x.form,
+                      weight.form, bias.form),
           [&] {
             return nn::conv2d(x.tensor, weight.tensor, bias.tensor, stride.listed(),
                               flag ? nn::Padding::same() : nn::Padding(padding.listed()),

@@ -22,6 +22,9 @@ TEST(Typed, ItIsCheckedOnceAndSharesTheTensor) {
   EXPECT_EQ(x->raw_data(), plain.raw_data());
   EXPECT_EQ(&static_cast<const Tensor&>(x), &x.tensor());
   static_assert(sizeof x == sizeof plain);
+  const Tensor& outlives_its_type = -x;
+  EXPECT_EQ(values(outlives_its_type), values(-plain));
+  EXPECT_EQ(values(x[1]), values(plain[1]));
   EXPECT_EQ(x.shape<"batch">(), 2);
   EXPECT_EQ(x.at(1, 2), plain.at<float>(1, 2));
 
@@ -40,6 +43,9 @@ TEST(Typed, AConversionIsImplicitOnlyWhereNothingCanFail) {
   static_assert(!std::is_convertible_v<Rows, Fixed>);
   static_assert(!std::is_convertible_v<Rows, Typed<float, "time", 3>>);
   static_assert(!std::is_convertible_v<Tensor, Rows>);
+  Rows rows(noise({1, 3}));
+  rows = Fixed(noise({2, 3}));
+  EXPECT_EQ(rows.shape<0>(), 2);
   EXPECT_EQ(Fixed(Rows(noise({2, 3}))).shape<0>(), 2);
   EXPECT_TRUE(fails(ErrorKind::value, "but got float32[4, 3]", [] { Fixed{Rows(noise({4, 3}))}; }));
 }
@@ -103,6 +109,13 @@ TEST(Typed, EachOpPassesItsArgumentsOn) {
                      nn::avg_pool2d(p, {2, 3}, {}, 1, false, false)));
   const Typed<float, "width"> scale(noise({5}));
   EXPECT_TRUE(equals(nn::layer_norm(x, scale, -scale), nn::layer_norm(p, {5}, scale, -scale)));
+  EXPECT_TRUE(equals(nn::layer_norm(x, scale), nn::layer_norm(p, {5}, scale)));
+  EXPECT_TRUE(equals(clip(x, std::nullopt, scale), minimum(p, scale)));
+  EXPECT_TRUE(equals(var<0>(x, {.correction = 1}), var(p, 0, {.correction = 1})));
+  EXPECT_TRUE(equals(argmin(x), argmin(p)));
+  EXPECT_TRUE(
+      equals(rename<0, "step">(Rows(with_labels(noise({2, 3}), {"batch", ""}))), noise({2, 3})));
+  EXPECT_EQ(values(var(x, {0})), values(var(p, 0)));
   EXPECT_TRUE(equals(copy(x) *= scale, p * scale));
 }
 
@@ -149,6 +162,16 @@ TEST(Typed, AFunctionCompilesWithNoSpec) {
   EXPECT_TRUE(
       fails(ErrorKind::value, "slice: expected", [&] { model(Rows(zeros({0, 3})), shift); }));
   EXPECT_TRUE(has_type<Model>(compile([](const Rows& rows) { return rows.tensor(); })));
+}
+
+TEST(Typed, AResultMayHaveOneNameOnAxesOfTwoSizes) {
+  using Steps = Typed<float, "time", 3>;
+  using Past = Typed<float, "past", 3>;
+  const TypedModel<Typed<float, "time", "time">(const Steps&, const Past&)> scores =
+      compile([](const Steps& now, const Past& past) {
+        return matmul(now, matrix_transpose(concat<0>(rename<0, "time">(past), now)));
+      });
+  EXPECT_EQ(to_string(scores(Steps(noise({2, 3})), Past(noise({5, 3}))).shape()), "[2, 7]");
 }
 
 TEST(Typed, ALoadedModelIsCheckedAgainstItsSignature) {

@@ -95,6 +95,13 @@ struct Form {
   bool is_number = false;
 };
 
+constexpr bool has_meaning_only_first(std::initializer_list<Axis> arguments) {
+  for (const Axis& axis : arguments) {
+    if (axis.is_meaning && &axis != arguments.begin()) return false;
+  }
+  return true;
+}
+
 /// From template arguments, which may start with a meaning.
 constexpr Form form_from(DType dtype, std::initializer_list<Axis> arguments) {
   Form form{dtype};

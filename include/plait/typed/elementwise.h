@@ -13,7 +13,10 @@ concept TypedOperand = TypedTensor<X> || Number<X> || std::same_as<X, Size>;
 template <class A, class B>
 concept TypedOperands = TypedOperand<A> && TypedOperand<B> && (TypedTensor<A> || TypedTensor<B>);
 
-template <TypedOperand X>
+template <class X>
+concept TypedBound = TypedOperand<X> || std::same_as<X, std::nullopt_t>;
+
+template <TypedBound X>
 inline constexpr Form operand_form = [] {
   if constexpr (TypedTensor<X>) {
     return X::form;
@@ -81,13 +84,12 @@ PLAIT_TYPED_UNARY_FUNCTIONS(PLAIT_FUNCTION)
 PLAIT_TYPED_BINARY_FUNCTIONS(PLAIT_FUNCTION)
 #undef PLAIT_FUNCTION
 
-#define PLAIT_OPERATOR_AND_UPDATE(symbol, name, accepts)                            \
-  PLAIT_TYPED_BINARY(operator symbol, name, accepts, same)                          \
-  template <TypedTensor A, detail::TypedOperand B>                                  \
-  const A& operator symbol## = (const A& x1, const B& x2) {                         \
-    PLAIT_DEDUCE(update(#name, detail::accepts, A::form, detail::operand_form<B>)); \
-    name(Operand(x1), Operand(x2), x1.tensor());                                    \
-    return x1;                                                                      \
+#define PLAIT_OPERATOR_AND_UPDATE(symbol, name, accepts)                                        \
+  PLAIT_TYPED_BINARY(operator symbol, name, accepts, same)                                      \
+  template <TypedTensor A, detail::TypedOperand B>                                              \
+  A operator symbol## = (const A& x1, const B& x2) {                                            \
+    PLAIT_DEDUCE(update(#name, detail::accepts, A::form, detail::operand_form<B>));             \
+    return A(detail::Unchecked(), [&] { return name(Operand(x1), Operand(x2), x1.tensor()); }); \
   }
 PLAIT_OPERATOR_AND_UPDATE(+, add, arithmetic)
 PLAIT_OPERATOR_AND_UPDATE(-, subtract, numbers)
@@ -119,10 +121,12 @@ auto where(const C& condition, const A& x1, const B& x2) {
   return PLAIT_AS_DEDUCED(where(condition.tensor(), Operand(x1), Operand(x2)));
 }
 
-template <TypedTensor X, Arithmetic Low, Arithmetic High>
-auto clip(const X& x, Low min, High max) {
-  PLAIT_DEDUCE(elementwise("clip", detail::truths_and_reals, detail::rules::Gives::same, X::form));
-  return PLAIT_AS_DEDUCED(clip(x.tensor(), min, max));
+/// Either bound may be `std::nullopt`.
+template <TypedTensor X, detail::TypedBound Low, detail::TypedBound High = std::nullopt_t>
+auto clip(const X& x, const Low& min, const High& max = std::nullopt) {
+  PLAIT_DEDUCE(clip(X::form, detail::operand_form<Low>, detail::operand_form<High>));
+  return PLAIT_AS_DEDUCED(
+      clip(x.tensor(), std::optional<Operand>(min), std::optional<Operand>(max)));
 }
 
 template <class T, TypedTensor X>

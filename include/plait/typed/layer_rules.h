@@ -69,6 +69,8 @@ constexpr Deduction conv(const char* op, std::size_t axes, const nn::ConvOptions
     }
     Window window = symmetric_window(deducer.op(), axes, size, options.stride.listed(),
                                      options.padding.listed(), options.dilation.listed());
+    deducer.require(!options.keeps_size || same(window.pad_before, Shape(axes, 0)),
+                    "no padding beside keeps_size");
     if (options.keeps_size) pad_to_keep_size(deducer.op(), window);
     const Shape shape = conv_shape(x.shape(), weight.shape(), window, options.groups, deducer.op());
     (require_conv_bias(deducer.op(), bias.shape(), weight.shape(), weight.shape()[0]), ...);

@@ -8,17 +8,6 @@
 namespace plait {
 namespace detail {
 
-struct TypedSignature {
-  std::vector<const Form*> inputs;
-  std::vector<const Form*> outputs;
-};
-
-/// An error unless the model's inputs and outputs can have these forms.
-void require_signature(const Model& model, const TypedSignature& signature);
-/// With no outputs in the signature, nothing is said of them.
-Model compile(const TensorFunction& function, const TypedSignature& signature,
-              const ModelOptions& options);
-
 /// A function's result: one Typed tensor, or a tuple, a pair or an array of them.
 template <class Result>
 struct Results {
@@ -29,7 +18,10 @@ template <TypedTensor Result>
 struct Results<Result> {
   static constexpr bool are_typed = true;
   static std::vector<const Form*> forms() { return {&Result::form}; }
-  static Result from(const NamedTensors& outputs) { return Result(outputs[0]); }
+  static Result from(const Tensor& output) {
+    require_form(output, Result::form);
+    return {Unchecked(), [&] { return output; }};
+  }
 };
 template <class Result, class Positions>
 struct ListedResults : Results<void> {};
@@ -39,7 +31,7 @@ struct ListedResults<Result, std::index_sequence<I...>> {
   static constexpr bool are_typed = true;
   static std::vector<const Form*> forms() { return {&std::tuple_element_t<I, Result>::form...}; }
   static Result from(const NamedTensors& outputs) {
-    return {std::tuple_element_t<I, Result>(outputs[I])...};
+    return {Results<std::tuple_element_t<I, Result>>::from(outputs[I])...};
   }
 };
 template <class Result>
@@ -72,6 +64,11 @@ class TypedModel<Result(Parameters...)> : public Model {
         *this, {{&std::decay_t<Parameters>::form...}, detail::Results<Result>::forms()});
   }
 
+  /// From one that differs only in how it takes its parameters.
+  TypedModel(const TypedModel<Result(std::decay_t<Parameters>...)>& other)
+    requires(std::is_reference_v<Parameters> || ...)
+      : Model(other) {}
+
   // NOLINTNEXTLINE(bugprone-derived-method-shadowing-base-method): so that no call goes unchecked
   Result operator()(const std::decay_t<Parameters>&... inputs) const {
     return detail::Results<Result>::from(Model::operator()(inputs.tensor()...));
@@ -82,7 +79,7 @@ class TypedModel<Result(Parameters...)> : public Model {
 /// TypedModel if the results are Typed too.
 template <class Function>
   requires detail::are_typed<detail::Parameters<Function>>
-auto compile(Function function, const ModelOptions& options = {}) {
+auto compile(Function function, const ModelOptions& options) {
   return [&]<class... Inputs>(std::type_identity<std::tuple<Inputs...>>) {
     using Result = std::decay_t<std::invoke_result_t<Function&, Inputs...>>;
     const auto untyped = [&](const auto&... tensors) { return function(Inputs(tensors)...); };
@@ -91,6 +88,12 @@ auto compile(Function function, const ModelOptions& options = {}) {
     return std::conditional_t<detail::Results<Result>::are_typed, TypedModel<Result(Inputs...)>,
                               Model>(std::move(model));
   }(std::type_identity<detail::Parameters<Function>>());
+}
+
+template <class Function>
+  requires detail::are_typed<detail::Parameters<Function>>
+auto compile(Function function) {
+  return compile(std::move(function), ModelOptions());
 }
 
 }  // namespace plait

@@ -14,12 +14,13 @@ namespace plait::nn {
     PLAIT_DEDUCE(elementwise(#name, detail::accepts, detail::rules::Gives::same, X::form)); \
     return PLAIT_AS_DEDUCED(name(input.tensor(), parameters...));                           \
   }
-#define PLAIT_TYPED_ACTIVATIONS(X)                                                               \
-  X(relu, truths_and_reals)                                                                      \
-  X(relu6, truths_and_reals)                                                                     \
-  X(leaky_relu, floats)                                                                          \
-  X(elu, floats) X(celu, floats) X(selu, floats) X(gelu, floats) X(silu, floats) X(mish, floats) \
-      X(sigmoid, floats) X(hardsigmoid, floats) X(hardswish, floats) X(softplus, floats)         \
+#define PLAIT_TYPED_ACTIVATIONS(X)                                                       \
+  X(relu, truths_and_reals)                                                              \
+  X(relu6, truths_and_reals)                                                             \
+  X(leaky_relu, floats)                                                                  \
+  X(elu, floats)                                                                         \
+  X(celu, floats) X(selu, floats) X(gelu, floats) X(silu, floats) X(mish, floats)        \
+      X(sigmoid, floats) X(hardsigmoid, floats) X(hardswish, floats) X(softplus, floats) \
           X(softsign, floats)
 PLAIT_TYPED_ACTIVATIONS(PLAIT_TYPED_ACTIVATION)
 #undef PLAIT_TYPED_ACTIVATION
@@ -43,9 +44,18 @@ auto linear(const X& input, const W& weight, const Bias&... bias) {
   return PLAIT_AS_DEDUCED(linear(input.tensor(), weight.tensor(), bias.tensor()...));
 }
 
+/// The running mean and variance, and then perhaps a weight and a bias.
+template <TypedTensor X, TypedTensor M, TypedTensor V, TypedTensor... Affine>
+auto batch_norm(const X& input, const M& running_mean, const V& running_var,
+                const Affine&... affine) {
+  PLAIT_DEDUCE(batch_norm(X::form, M::form, V::form, Affine::form...));
+  return PLAIT_AS_DEDUCED(
+      batch_norm(input.tensor(), running_mean.tensor(), running_var.tensor(), affine.tensor()...));
+}
+
 template <TypedTensor X, TypedTensor M, TypedTensor V, TypedTensor W, TypedTensor B>
 auto batch_norm(const X& input, const M& running_mean, const V& running_var, const W& weight,
-                const B& bias, double eps = 1e-5) {
+                const B& bias, double eps) {
   PLAIT_DEDUCE(batch_norm(X::form, M::form, V::form, W::form, B::form));
   return PLAIT_AS_DEDUCED(batch_norm(input.tensor(), running_mean.tensor(), running_var.tensor(),
                                      weight.tensor(), bias.tensor(), eps));
@@ -57,6 +67,12 @@ auto layer_norm(const X& input, const W& weight, const B& bias, double eps = 1e-
   PLAIT_DEDUCE(layer_norm(X::form, W::form, B::form));
   return PLAIT_AS_DEDUCED(
       layer_norm(input.tensor(), weight.shape(), weight.tensor(), bias.tensor(), eps));
+}
+
+template <TypedTensor X, TypedTensor W>
+auto layer_norm(const X& input, const W& weight, double eps = 1e-5) {
+  PLAIT_DEDUCE(layer_norm(X::form, W::form, W::form));
+  return PLAIT_AS_DEDUCED(layer_norm(input.tensor(), weight.shape(), weight.tensor(), {}, eps));
 }
 
 // As in `conv2d<{.stride = 2, .padding = 1}>(x, weight, bias)` and `max_pool2d<3, {.stride =

@@ -48,12 +48,17 @@ constexpr Deduction find(const char* op, const Form& x, const AxisId& id) {
   return deducer.give(x, deducer.axes(x, {id}), x, id);
 }
 
+constexpr Axis named(Deducer& deducer, const Axis& name, std::int64_t size) {
+  deducer.require(!name.has_size() && !name.is_meaning, "a name alone for the axis");
+  return {name.name, size};
+}
+
 constexpr Deduction rename(const Form& x, const AxisId& id, const Axis& name) {
-  Deduction found = find("rename", x, id);
-  if (!found.error.empty()) return found;
-  Axis& axis = found.form.axes[found.numbers[0]];
-  axis = Axis(name.name, axis.size);
-  return found;
+  Deducer deducer("rename");
+  const Ints axis = deducer.axes(x, {id});
+  Form result = x;
+  result.axes[axis[0]] = named(deducer, name, x.axes[axis[0]].size);
+  return deducer.give(result, axis, x, id);
 }
 
 constexpr Deduction astype(const Form& x, DType dtype) {
@@ -98,6 +103,14 @@ constexpr Deduction update(const char* op, Kinds accepts, const Form& a, const F
                   "a result that the tensor's element type can hold");
   broadcast(deducer, dtype, a, b);
   return deducer.give(a, {}, a, b);
+}
+
+/// The bounds take the type of `x`.
+constexpr Deduction clip(const Form& x, const Form& low, const Form& high) {
+  Deducer deducer("clip");
+  deducer.require(is_among(x.dtype, truths_and_reals), "an element type that it is defined on");
+  return deducer.give(broadcast(deducer, x.dtype, broadcast(deducer, x.dtype, x, low), high), {}, x,
+                      low, high);
 }
 
 constexpr Deduction where(const Form& condition, const Form& a, const Form& b) {
@@ -182,7 +195,7 @@ constexpr Deduction stack(std::int64_t position, const Axis& name, const Form& f
   Deducer deducer("stack");
   const std::size_t axis = normalize_axis(deducer.op(), position, first.rank() + 1);
   Form all = first;
-  all.axes.insert(axis, Axis(name.name, 1));
+  all.axes.insert(axis, named(deducer, name, 1));
   for (Form other : std::initializer_list<Form>{others...}) {
     require_stackable(reduced_shape(all.shape(), axis_bit(axis), false), other.shape(),
                       deducer.op());
@@ -273,7 +286,7 @@ constexpr Deduction squeeze(const Form& x, const AxisIds& ids) {
 constexpr Deduction expand_dims(const Form& x, std::int64_t position, const Axis& name) {
   Deducer deducer("expand_dims");
   const AxisMask added = axis_mask(deducer.op(), {position}, x.rank() + 1);
-  return deducer.give({x.dtype, expanded(x.axes, added, Axis(name.name, 1)), x.meaning}, {}, x,
+  return deducer.give({x.dtype, expanded(x.axes, added, named(deducer, name, 1)), x.meaning}, {}, x,
                       position);
 }
 

@@ -19,32 +19,55 @@ auto matmul(const A& x1, const B& x2) {
 /// The last argument of a reduction that keeps its axes, with a size of 1.
 inline constexpr std::true_type keepdims;
 
-#define PLAIT_TYPED_REDUCTION(name, gives, ...)                                                   \
-  template <AxisId... axes, TypedTensor X, bool keeps = false>                                    \
-  auto name(const X& x, std::bool_constant<keeps> /*keepdims*/ = {}) {                            \
-    PLAIT_DEDUCE(reduce(#name, detail::rules::Gives::gives, X::form, {axes...}, keeps));          \
-    return PLAIT_AS_DEDUCED(                                                                      \
-        name(x.tensor(), sizeof...(axes) > 0 ? Axes(detail::deduced_numbers<deduced>()) : Axes(), \
-             __VA_ARGS__));                                                                       \
+#define PLAIT_TYPED_REDUCTION(name, gives)                                               \
+  template <AxisId... axes, TypedTensor X, bool keeps = false>                           \
+  auto name(const X& x, std::bool_constant<keeps> /*keepdims*/ = {}) {                   \
+    PLAIT_DEDUCE(reduce(#name, detail::rules::Gives::gives, X::form, {axes...}, keeps)); \
+    return PLAIT_AS_DEDUCED(name(x.tensor(), detail::deduced_axes<deduced>(), keeps));   \
   }
-PLAIT_TYPED_REDUCTION(sum, total, keeps)
-PLAIT_TYPED_REDUCTION(prod, total, keeps)
-PLAIT_TYPED_REDUCTION(min, same, keeps)
-PLAIT_TYPED_REDUCTION(max, same, keeps)
-PLAIT_TYPED_REDUCTION(all, truth, keeps)
-PLAIT_TYPED_REDUCTION(any, truth, keeps)
-PLAIT_TYPED_REDUCTION(count_nonzero, position, keeps)
-PLAIT_TYPED_REDUCTION(mean, floats, keeps)
-PLAIT_TYPED_REDUCTION(logsumexp, floats, keeps)
-PLAIT_TYPED_REDUCTION(var, real_floats, {.keepdims = keeps})
-PLAIT_TYPED_REDUCTION(std, real_floats, {.keepdims = keeps})
+PLAIT_TYPED_REDUCTION(sum, total)
+PLAIT_TYPED_REDUCTION(prod, total)
+PLAIT_TYPED_REDUCTION(min, same)
+PLAIT_TYPED_REDUCTION(max, same)
+PLAIT_TYPED_REDUCTION(all, truth)
+PLAIT_TYPED_REDUCTION(any, truth)
+PLAIT_TYPED_REDUCTION(count_nonzero, position)
+PLAIT_TYPED_REDUCTION(mean, floats)
+PLAIT_TYPED_REDUCTION(logsumexp, floats)
 #undef PLAIT_TYPED_REDUCTION
 
-#define PLAIT_TYPED_POSITION(name)                                                       \
-  template <AxisId axis, TypedTensor X, bool keeps = false>                              \
-  auto name(const X& x, std::bool_constant<keeps> /*keepdims*/ = {}) {                   \
-    PLAIT_DEDUCE(reduce(#name, detail::rules::Gives::position, X::form, {axis}, keeps)); \
-    return PLAIT_AS_DEDUCED(name(x.tensor(), detail::deduced_number<deduced>, keeps));   \
+/// What to take from the count before dividing by it, as in `var<0>(x, {.correction = 1})`.
+struct Correction {
+  double correction;
+};
+
+#define PLAIT_TYPED_SPREAD(name)                                                               \
+  template <AxisId... axes, TypedTensor X, bool keeps = false>                                 \
+    requires(sizeof...(axes) > 0) /* or it would take the axes of `var(x, {0})` */             \
+  auto name(const X& x, Correction correction, std::bool_constant<keeps> /*keepdims*/ = {}) {  \
+    PLAIT_DEDUCE(reduce(#name, detail::rules::Gives::real_floats, X::form, {axes...}, keeps)); \
+    return PLAIT_AS_DEDUCED(                                                                   \
+        name(x.tensor(), detail::deduced_axes<deduced>(), {correction.correction, keeps}));    \
+  }                                                                                            \
+  template <AxisId... axes, TypedTensor X, bool keeps = false>                                 \
+  auto name(const X& x, std::bool_constant<keeps> /*keepdims*/ = {}) {                         \
+    PLAIT_DEDUCE(reduce(#name, detail::rules::Gives::real_floats, X::form, {axes...}, keeps)); \
+    return PLAIT_AS_DEDUCED(                                                                   \
+        name(x.tensor(), detail::deduced_axes<deduced>(), {.keepdims = keeps}));               \
+  }
+PLAIT_TYPED_SPREAD(var)
+PLAIT_TYPED_SPREAD(std)
+#undef PLAIT_TYPED_SPREAD
+
+#define PLAIT_TYPED_POSITION(name)                                                                \
+  template <AxisId... axis, TypedTensor X, bool keeps = false>                                    \
+  auto name(const X& x, std::bool_constant<keeps> /*keepdims*/ = {}) {                            \
+    static_assert(sizeof...(axis) <= 1, #name ": expected one axis, or none");                    \
+    PLAIT_DEDUCE(reduce(#name, detail::rules::Gives::position, X::form, {axis...}, keeps));       \
+    return PLAIT_AS_DEDUCED(                                                                      \
+        name(x.tensor(),                                                                          \
+             sizeof...(axis) > 0 ? std::optional(detail::deduced_number<deduced>) : std::nullopt, \
+             keeps));                                                                             \
   }
 PLAIT_TYPED_POSITION(argmin)
 PLAIT_TYPED_POSITION(argmax)
@@ -72,7 +95,9 @@ auto stack(const X& first, const Others&... others) {
 template <AxisId axis, Axis name, TypedTensor X>
 auto rename(const X& x) {
   PLAIT_DEDUCE(rename(X::form, axis, name));
-  return PLAIT_AS_DEDUCED(x.tensor());
+  std::vector<std::string> labels;
+  if (x->has_labels()) (labels = x->labels())[detail::deduced_number<deduced>].clear();
+  return PLAIT_AS_DEDUCED(labels.empty() ? x.tensor() : with_labels(x.tensor(), labels));
 }
 
 /// A name alone keeps the size of the axis that has it. One other may have no size, and is worked

@@ -1,7 +1,7 @@
 // A Tensor whose element type and axes are in its C++ type.
 #pragma once
 
-#include <plait/tensor.h>
+#include <plait/typed/checks.h>
 #include <plait/typed/rules.h>
 
 // A static_assert whose text is worked out is C++26. GCC and Clang take it in C++23 too.
@@ -72,8 +72,11 @@ Ints deduced_numbers() {
   }(std::make_index_sequence<deduced.numbers.size()>());
 }
 
-/// An error unless the tensor has this form.
-void require_form(const Tensor& x, const Form& form);
+/// With no numbers, all of them.
+template <const Deduction& deduced>
+Axes deduced_axes() {
+  return deduced.numbers.empty() ? Axes() : Axes(deduced_numbers<deduced>());
+}
 
 }  // namespace detail
 
@@ -86,15 +89,13 @@ class Typed {
   static constexpr detail::Form form = detail::form_from(detail::typed_dtype<T>, {Axes...});
   static constexpr std::size_t rank = form.rank();
   static_assert(rank <= detail::most_typed_axes, "a Typed tensor may have at most 16 axes");
-  static_assert(sizeof...(Axes) - rank <= 1, "a Typed tensor may have only one meaning");
+  static_assert(detail::has_meaning_only_first({Axes...}), "a Meaning must come before the axes");
 
   /// What the type says of one axis, for use in another type.
   static constexpr Axis axis(std::size_t position) { return form.axes[position]; }
 
   /// Checks the tensor's element type, sizes and labels.
-  explicit Typed(Tensor tensor) : tensor_(std::move(tensor)) {
-    detail::require_form(tensor_, form);
-  }
+  explicit Typed(const Tensor& tensor) : tensor_(detail::checked(tensor, form)) {}
 
   /// From another type. It is explicit, and checks, where this one knows a size that the other does
   /// not. Names may be added or forgotten, but not changed.
@@ -109,9 +110,34 @@ class Typed {
   template <class Make>
   Typed(detail::Unchecked /*tag*/, const Make& make) : tensor_(make()) {}
 
-  const Tensor& tensor() const { return tensor_; }
-  operator const Tensor&() const { return tensor_; }
+  /// As a conversion, so that a wrong shape gets the same error.
+  template <TypedTensor Other>
+  Typed& operator=(const Other& other) {
+    static_assert(
+        !detail::rules::convert(Other::form, form).error.empty() ||
+            detail::rules::implies(Other::form, form),
+        "Typed: this type knows a size that the other does not, so convert it explicitly");
+    *this = Typed(other);
+    return *this;
+  }
+
+  // A temporary gives a handle of its own, since a reference would dangle.
+  const Tensor& tensor() const& { return tensor_; }
+  Tensor tensor() && { return std::move(tensor_); }
+  template <class Self>
+    requires std::is_lvalue_reference_v<Self>
+  operator const Tensor&(this Self&& self) {
+    return self.tensor_;
+  }
+  operator Tensor() && { return std::move(tensor_); }
+  operator Tensor() const&& { return tensor_; }
+
   const Tensor* operator->() const { return &tensor_; }
+  /// Indexes the plain tensor.
+  template <std::convertible_to<Index>... Entries>
+  Selection operator[](const Entries&... entries) const {
+    return tensor_(entries...);
+  }
 
   const Shape& shape() const { return tensor_.shape(); }
   /// The size of one axis, given by number or by name.

@@ -109,7 +109,9 @@ std::vector<Choice> choose_chains(const Schedule& schedule) {
     bool has_large_tensor = false;
     for (size_t end = first + 1; end <= std::min(first + most_stages, steps.size()); ++end) {
       const Strips* const strips = steps[end - 1].kernel->strips();
-      if (strips == nullptr || (weight_bytes += strips->weight_bytes) > most_weight_bytes) break;
+      if (strips == nullptr) break;
+      weight_bytes += strips->weight_bytes;
+      if (weight_bytes > most_weight_bytes) break;
       has_large_tensor = has_large_tensor || touches_much(*strips);
       // One step alone gains by fetching ahead, unless it has better tasks than strips.
       if (!has_large_tensor || (end == first + 1 && strips->carried_bytes > 0)) continue;

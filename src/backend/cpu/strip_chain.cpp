@@ -17,6 +17,8 @@ constexpr int64_t own_cache_bytes = 1 << 19;
 constexpr double unwritten_byte = 0.025;
 constexpr double byte_found_in_cache = 0.01;
 
+constexpr size_t most_streams = 8;
+
 }  // namespace
 
 /// Works out which lines each stage computes in each round. A stage whose result lasts takes its
@@ -143,6 +145,7 @@ class StripChain::Planner {
       const bool skips = 2 * use(fullest).extent <= use(fullest).pitch ||
                          (use(fullest).has_window && window.stride > window.reach());
       if (chain_.holds(buffer) || skips || spilled_bytes(places) == 0) continue;
+      if (streams_.size() == most_streams) break;
       streams_.push_back(fullest);
       bytes += lined_bytes(places);
     }
@@ -359,7 +362,7 @@ void StripChain::run(int64_t task, std::byte* const* operands, std::byte* scratc
     // A thread's next task is usually the one that follows.
     const Round& next =
         index + 1 < rounds.size() ? rounds[index + 1] : rounds_[(task + 1) % tasks_][0];
-    detail::SmallVector<Lookahead::Stretch> stretches;
+    detail::SmallVector<Lookahead::Stretch, most_streams> stretches;
     for (const auto& [operand, bytes] : next.streams)
       stretches.push_back({operands[operand] + bytes.first, bytes.size()});
     Lookahead ahead{stretches, fetching_step_};

@@ -73,7 +73,8 @@ struct Lookahead {
 
   void advance(int64_t bytes) {
     left[0].next += bytes;
-    if ((left[0].bytes -= bytes) <= 0) left = left.subspan(1);
+    left[0].bytes -= bytes;
+    if (left[0].bytes <= 0) left = left.subspan(1);
   }
 
   std::span<Stretch> left;

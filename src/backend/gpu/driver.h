@@ -65,8 +65,8 @@ struct Pending {
   virtual void wait() = 0;
 };
 
-/// Queues several launches, whose operands follow one another.
-using Replay = std::function<void(std::byte* const* operands)>;
+/// Queues several launches, whose operands follow one another. False if it queued nothing.
+using Replay = std::function<bool(std::byte* const* operands)>;
 
 /// One device. Any thread may call it, and it lives as long as the process. Addresses on the
 /// device can be added to and compared, but not read.

@@ -30,7 +30,8 @@ class Chain final : public cpu::Kernel {
       : driver_(driver), launches_(std::move(launches)) {}
 
   void run(int64_t /*task*/, std::byte* const* operands, std::byte* /*scratch*/) const override {
-    if (const Replay* replay = replay_for(operands)) return (*replay)(operands);
+    if (const Replay* replay = replay_for(operands); replay != nullptr && (*replay)(operands))
+      return;
     for (const Launch& launch : launches_) {
       driver_.launch(launch, operands);
       operands += launch.operands;

@@ -1,8 +1,6 @@
 // Large matrix products through cuBLASLt.
 #include <cublasLt.h>
 
-#include <mutex>
-
 #include "backend/gpu/cuda/libraries.h"
 
 namespace plait::gpu {
@@ -122,8 +120,9 @@ std::shared_ptr<const LibraryCall> cublas_product(CUcontext context,
   if (api == nullptr || !std::ranges::all_of(operands, has_lines) || operands[2].strides[2] != 1)
     return nullptr;
   const InContext inside(context);
-  auto product = std::make_shared<CublasProduct>(
-      *api, handle_for(context, *api, api->cublasLtCreate).handle, operands);
+  const auto* const handle = handle_for(context, api->cublasLtCreate);
+  if (handle == nullptr) return nullptr;
+  auto product = std::make_shared<CublasProduct>(*api, handle->handle, operands);
   return product->choose_algorithm() ? product : nullptr;
 }
 

@@ -123,8 +123,9 @@ std::shared_ptr<const LibraryCall> cudnn_conv(CUcontext context, const Window& w
       !std::ranges::all_of(operands, counts_fit))
     return nullptr;
   const InContext inside(context);
-  auto conv = std::make_shared<CudnnConv>(*api, handle_for(context, *api, api->cudnnCreate), window,
-                                          operands);
+  auto* const handle = handle_for(context, api->cudnnCreate);
+  if (handle == nullptr) return nullptr;
+  auto conv = std::make_shared<CudnnConv>(*api, *handle, window, operands);
   return conv->choose_algorithm() ? conv : nullptr;
 }
 

@@ -44,18 +44,22 @@ class CudaGraph {
     require_cuda(cuda().cuGraphInstantiate(&instance_, graph_, 0), "prepare a graph");
   }
 
-  /// Only the kernels whose operands have moved are changed: mostly the first and the last.
-  void run(std::byte* const* operands) {
+  /// Only the kernels whose operands have moved are changed: mostly the first and the last. False,
+  /// with nothing queued, if a library would do other work at the new addresses.
+  bool run(std::byte* const* operands) {
     const std::lock_guard lock(mutex_);
     const InContext inside(context_);
     for (auto& [handle, launch, last] : nodes_) {
       if (!std::equal(last.begin(), last.end(), operands)) {
-        require_cuda(update(handle, launch, operands), "update a graph");
+        const CUresult status = update(handle, launch, operands);
+        if (status != CUDA_SUCCESS && library_call(launch) != nullptr) return false;
+        require_cuda(status, "update a graph");
         std::copy_n(operands, last.size(), last.begin());
       }
       operands += last.size();
     }
     require_cuda(cuda().cuGraphLaunch(instance_, cuda_queue), "run a graph");
+    return true;
   }
 
  private:
@@ -117,8 +121,14 @@ class CudaGraph {
 Replay record_graph(CUcontext context, std::span<const Launch> launches, std::byte* const* operands,
                     bool overlaps) {
   auto graph = std::make_shared<CudaGraph>(context);
-  graph->build(launches, operands, overlaps);
-  return [graph](std::byte* const* now) { graph->run(now); };
+  try {
+    graph->build(launches, operands, overlaps);
+  } catch (const Error&) {
+    // A library's work need not be such that it can be recorded.
+    if (std::ranges::any_of(launches, library_call)) return {};
+    throw;
+  }
+  return [graph](std::byte* const* now) { return graph->run(now); };
 }
 
 }  // namespace plait::gpu

@@ -48,15 +48,17 @@ struct LibraryHandle {
   std::mutex mutex;  ///< for a library that lets only one thread use it at a time
 };
 
-/// One for each context, which lasts as long as the process.
-template <class Api, class Handle, class Status>
-LibraryHandle<Handle>& handle_for(CUcontext context, const Api& api, Status (*create)(Handle*)) {
-  static auto* const handles = new std::map<CUcontext, LibraryHandle<Handle>>;
+/// One for each context, which lasts as long as the process. Null if the library cannot work there,
+/// as when it was built for another CUDA.
+template <class Handle, class Status>
+LibraryHandle<Handle>* handle_for(CUcontext context, Status (*create)(Handle*)) {
+  static auto* const handles = new std::map<CUcontext, std::unique_ptr<LibraryHandle<Handle>>>;
   static auto* const mutex = new std::mutex;
   const std::lock_guard lock(*mutex);
-  LibraryHandle<Handle>& own = (*handles)[context];
-  if (own.handle == nullptr) api.require(create(&own.handle));
-  return own;
+  const auto [entry, is_new] =
+      handles->try_emplace(context, std::make_unique<LibraryHandle<Handle>>());
+  if (is_new && create(&entry->second->handle) != Status()) entry->second = nullptr;
+  return entry->second.get();
 }
 
 /// A library's object, with the function that destroys it.
