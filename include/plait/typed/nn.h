@@ -14,14 +14,13 @@ namespace plait::nn {
     PLAIT_DEDUCE(elementwise(#name, detail::accepts, detail::rules::Gives::same, X::form)); \
     return PLAIT_AS_DEDUCED(name(input.tensor(), parameters...));                           \
   }
-#define PLAIT_TYPED_ACTIVATIONS(X)                                                       \
-  X(relu, truths_and_reals)                                                              \
-  X(relu6, truths_and_reals)                                                             \
-  X(leaky_relu, floats)                                                                  \
-  X(elu, floats)                                                                         \
-  X(celu, floats) X(selu, floats) X(gelu, floats) X(silu, floats) X(mish, floats)        \
-      X(sigmoid, floats) X(hardsigmoid, floats) X(hardswish, floats) X(softplus, floats) \
-          X(softsign, floats)
+// clang-format off
+#define PLAIT_TYPED_ACTIVATIONS(X)                                                           \
+  X(relu, truths_and_reals) X(relu6, truths_and_reals) X(leaky_relu, floats) X(elu, floats)  \
+  X(celu, floats) X(selu, floats) X(gelu, floats) X(silu, floats) X(mish, floats)            \
+  X(sigmoid, floats) X(hardsigmoid, floats) X(hardswish, floats) X(softplus, floats)         \
+  X(softsign, floats)
+// clang-format on
 PLAIT_TYPED_ACTIVATIONS(PLAIT_TYPED_ACTIVATION)
 #undef PLAIT_TYPED_ACTIVATION
 
