@@ -56,7 +56,7 @@ cpp_tests = cmake -S . -B $(1) -G Ninja -DPLAIT_BUILD_TESTS=ON -DPLAIT_BUILD_COM
 
 SANITIZED = -DPLAIT_BUILD_PYTHON=ON -DPython_EXECUTABLE=$(PYTHON) \
   -DCMAKE_CXX_FLAGS_RELEASE='-O1 -g1 -fsanitize=address -fsanitize=undefined -fno-sanitize-recover=all'
-EXCHANGE = dlpack_forms arrow sparse ragged labels files safetensors gguf mapped_files
+SANITIZED_TESTS = strips dlpack_forms arrow sparse ragged labels files safetensors gguf mapped_files
 
 # Python itself is not sanitized, so it needs the run time loaded first, and it leaks at exit.
 test-sanitizers:
@@ -64,7 +64,7 @@ test-sanitizers:
 	$(call cpp_tests,$(BUILD)-asan,$(SANITIZED))
 	LD_PRELOAD="$$($(CXX) -print-file-name=libasan.so) $$($(CXX) -print-file-name=libstdc++.so)" \
 	  ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 PYTHONPATH=$(PLAIT_BUILD_DIR)-asan/python \
-	  $(PEERS) -m pytest -q $(EXCHANGE:%=tests/python/test_%.py) \
+	  $(PEERS) -m pytest -q $(SANITIZED_TESTS:%=tests/python/test_%.py) \
 	  $(addprefix tests/python/test_tensor.py::,test_memory_is_shared_both_ways test_torch_both_ways)
 
 ARM = $(PLAIT_HOME)/arm

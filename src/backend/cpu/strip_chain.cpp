@@ -278,6 +278,7 @@ class StripChain::Planner {
         first = std::min(first, bytes_of(place, left[place.stage]).first);
       if (now[place.stage].size() > 0) end = std::max(end, bytes_of(place, now[place.stage]).end);
     }
+    if (first == INT64_MAX) return {};  // the task has done with it
     first -= first % vector_alignment;
     const Holding holding{first, std::max<int64_t>(filled_to - first, 0)};
     capacities_[held] = std::max(capacities_[held], end - first);
