@@ -280,12 +280,10 @@ class NamedTensors {
   using Entry = std::pair<std::string, Tensor>;
 
   NamedTensors() = default;
-  NamedTensors(std::initializer_list<Entry> entries) : entries_(entries) {}
+  NamedTensors(std::initializer_list<Entry> entries);
   explicit NamedTensors(std::vector<Entry> entries) : entries_(std::move(entries)) {}
 
-  void add(std::string name, Tensor tensor) {
-    entries_.emplace_back(std::move(name), std::move(tensor));
-  }
+  void add(std::string name, Tensor tensor);
   std::size_t size() const { return entries_.size(); }
   auto begin() const { return entries_.begin(); }
   auto end() const { return entries_.end(); }

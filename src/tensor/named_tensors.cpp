@@ -11,6 +11,12 @@ std::string names_of(const NamedTensors& tensors) {
 
 }  // namespace
 
+NamedTensors::NamedTensors(std::initializer_list<Entry> entries) : entries_(entries) {}
+
+void NamedTensors::add(std::string name, Tensor tensor) {
+  entries_.emplace_back(std::move(name), std::move(tensor));
+}
+
 const Tensor* NamedTensors::find(std::string_view name) const {
   for (const Entry& entry : entries_) {
     if (entry.first == name) return &entry.second;

@@ -20,8 +20,9 @@ bool runs_along_pixels(const WindowGeometry& geometry) {
 class SlidingKernel final : public StripKernel {
  public:
   /// The geometry's channels include any gap between the input's pixels.
-  SlidingKernel(WindowFold fold, const Region& output, bool counts_padding,
-                const WindowGeometry& geometry, Epilogue epilogue, Regions operands)
+  SlidingKernel(const Schedule& schedule, WindowFold fold, const Region& output,
+                bool counts_padding, const WindowGeometry& geometry, Epilogue epilogue,
+                Regions operands)
       : kernel_(kernels::window_kernel(fold, output.dtype, runs_along_pixels(geometry))),
         channels_(output.shape[1]),
         result_stride_(pixel_stride_of(output)),
@@ -54,7 +55,8 @@ class SlidingKernel final : public StripKernel {
     for (const WindowAxis& axis : geometry.axes) most_taps *= std::min(axis.size, axis.input);
     taps_bytes_ = round_up(most_taps * int64_t{sizeof(WindowRun::Tap)}, vector_alignment);
     scratch_bytes_ = static_cast<size_t>(taps_bytes_) + epilogue_.scratch_bytes();
-    if (geometry.is_flat()) strips_.emplace(geometry, 1, operands, output).nanoseconds = time;
+    if (schedule.optimizes && geometry.is_flat())
+      strips_.emplace(geometry, 1, operands, output).nanoseconds = time;
   }
 
   void run(int64_t task, std::byte* const* operands, std::byte* scratch) const override {
@@ -149,8 +151,8 @@ void lower_depthwise(Schedule& schedule, const ir::Conv& op, Regions inputs, con
   std::vector<Region> operands = {inputs[0], weights_by_tap(schedule, inputs[1])};
   Epilogue epilogue(schedule, op, inputs.subspan(2), output, channels_last_order(output.rank()),
                     operands);
-  schedule.add(std::make_shared<SlidingKernel>(WindowFold::weighted_sum, output, false, geometry,
-                                               std::move(epilogue), operands),
+  schedule.add(std::make_shared<SlidingKernel>(schedule, WindowFold::weighted_sum, output, false,
+                                               geometry, std::move(epilogue), operands),
                operands);
 }
 
@@ -162,9 +164,10 @@ void lower_pool(Schedule& schedule, const ir::Pool& op, const Region& input, con
   Shape with_gaps = input.shape;
   with_gaps[1] = pixel_stride_of(input);
   const WindowGeometry geometry(op.window, with_gaps, output.shape);
-  schedule.add(std::make_shared<SlidingKernel>(fold, output, op.kind == Kind::average_with_padding,
-                                               geometry, std::move(store), operands),
-               operands);
+  schedule.add(
+      std::make_shared<SlidingKernel>(schedule, fold, output, op.kind == Kind::average_with_padding,
+                                      geometry, std::move(store), operands),
+      operands);
 }
 
 }  // namespace plait::cpu
