@@ -56,7 +56,8 @@ cpp_tests = cmake -S . -B $(1) -G Ninja -DPLAIT_BUILD_TESTS=ON -DPLAIT_BUILD_COM
 
 SANITIZED = -DPLAIT_BUILD_PYTHON=ON -DPython_EXECUTABLE=$(PYTHON) \
   -DCMAKE_CXX_FLAGS_RELEASE='-O1 -g1 -fsanitize=address -fsanitize=undefined -fno-sanitize-recover=all'
-SANITIZED_TESTS = strips dlpack_forms arrow sparse ragged labels files safetensors gguf mapped_files
+SANITIZED_TESTS = strips dlpack_forms arrow sparse ragged labels files safetensors gguf mapped_files \
+  integer_kernels quantized_tensors quantized_models
 
 # Python itself is not sanitized, so it needs the run time loaded first, and it leaks at exit.
 test-sanitizers:

@@ -59,6 +59,16 @@ struct BenchArguments : InspectArguments {
 };
 void bench(const BenchArguments& arguments);
 
+struct QuantizeArguments {
+  ModelArguments model;
+  /// Each of its files is one feed.
+  InputArguments calibration;
+  std::string output;
+  std::string dtype = "int8";
+  std::optional<double> tolerance;
+};
+void quantize(const QuantizeArguments& arguments);
+
 struct VerifyArguments : InspectArguments {
   InputArguments inputs;
   std::string expected;

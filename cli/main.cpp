@@ -14,19 +14,23 @@ namespace {
 constexpr int failure = 1;
 constexpr int wrong_usage = 2;
 
-void add_model(CLI::App& command, ModelArguments& model) {
-  command.add_option("model", model.path, "An ONNX file")->required()->type_name("FILE");
+void add_threads(CLI::App& command, ModelArguments& model) {
   command.add_option("--threads", model.threads, "How many threads to use; by default, every core")
       ->check(CLI::Range(1, 1024));
+}
+
+void add_model(CLI::App& command, ModelArguments& model) {
+  command.add_option("model", model.path, "An ONNX file")->required()->type_name("FILE");
+  add_threads(command, model);
   command.add_flag("--no-optimize", model.no_optimize, "Run op by op, with no rewrites");
   command.add_option("--device", model.device, "cpu, cuda, opencl, or such as cuda:1");
-  command.add_option("--precision", model.precision, "Of products, on a GPU")
+  command.add_option("--precision", model.precision, "Of products and convolutions")
       ->check(CLI::IsMember({"float32", "bfloat16"}));
 }
 
-void add_inputs(CLI::App& command, InputArguments& inputs) {
-  command.add_option("inputs", inputs.files, "Tensor or image files, in order or as name=path")
-      ->type_name("FILE");
+void add_inputs(CLI::App& command, InputArguments& inputs, const char* option = "inputs",
+                const char* about = "Tensor or image files, in order or as name=path") {
+  command.add_option(option, inputs.files, about)->type_name("FILE");
   const auto add_list = [&](const char* name, std::vector<float>& values, const char* help) {
     // Without the last call, the option would take the files after it too.
     command.add_option(name, values, help)->delimiter(',')->allow_extra_args(false);
@@ -88,6 +92,25 @@ void add_verify(CLI::App& app) {
       ->check(CLI::NonNegativeNumber);
 }
 
+void add_quantize(CLI::App& app) {
+  const auto arguments = std::make_shared<QuantizeArguments>();
+  CLI::App& command = *app.add_subcommand("quantize", "Write a model with fewer bits");
+  command.add_option("model", arguments->model.path, "An ONNX file")->required()->type_name("FILE");
+  add_inputs(command, arguments->calibration, "calibration,--calibration",
+             "Typical inputs: tensor or image files, one for each run");
+  command.add_option("-o,--output", arguments->output, "The ONNX file to write")
+      ->required()
+      ->type_name("FILE");
+  command.add_option("--dtype", arguments->dtype, "int8, or int4 for weights alone")
+      ->check(CLI::IsMember({"int8", "int4"}));
+  command
+      .add_option("--tolerance", arguments->tolerance,
+                  "A layer with a larger relative error stays in float32")
+      ->check(CLI::NonNegativeNumber);
+  add_threads(command, arguments->model);
+  command.callback([arguments] { quantize(*arguments); });
+}
+
 int report(std::string message, int status) {
   std::ranges::replace(message, '\n', ' ');
   std::fprintf(stderr, "plait: %s\n", message.c_str());
@@ -101,6 +124,7 @@ int parse_and_run(int argc, char** argv) {
   add_report(app, "inspect", "Show a model's inputs, outputs, ops and plan", inspect);
   add_bench(app);
   add_verify(app);
+  add_quantize(app);
   try {
     app.parse(argc, argv);
     // CLI11's own check would hide the name of a mistyped subcommand.

@@ -20,6 +20,11 @@ void check_output_file(const std::string& path, std::size_t output_count,
   if (!holds_many && output_count != 1) {
     fail("{}: it holds one output, but the model has {}; use .npz", refusal, output_count);
   }
+  require_writable_place(path, sources);
+}
+
+void require_writable_place(const std::string& path, const std::vector<std::string>& sources) {
+  const std::string refusal = "cannot write " + quote(path);
   std::error_code ignored;
   const fs::path folder = fs::path(path).parent_path();
   if (!folder.empty() && !fs::is_directory(folder, ignored)) {

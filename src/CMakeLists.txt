@@ -43,9 +43,12 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   set_source_files_properties(kernels/functions.cpp kernels/fusions.cpp PROPERTIES
                               COMPILE_OPTIONS "-fschedule-insns")
   # What it would keep in registers around a product's inner loop pushes the loop's own values out.
-  set_source_files_properties(kernels/product.cpp PROPERTIES
+  set_source_files_properties(kernels/product.cpp kernels/word_product.cpp PROPERTIES
                               COMPILE_OPTIONS "-fno-move-loop-invariants")
 endif()
+
+# Its results must not depend on whether the processor has a fused multiply and add.
+set_source_files_properties(kernels/requantize.cpp PROPERTIES COMPILE_OPTIONS "-ffp-contract=off")
 
 # Kernels read memory by its width, whatever type it was written as.
 target_compile_options(plait PRIVATE -fno-strict-aliasing -fno-semantic-interposition -fno-math-errno)

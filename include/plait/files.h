@@ -31,7 +31,7 @@ class FileExistsError : public Error {
 };
 
 /// Reads a .npy file, which gives one tensor named after the file, or a .npz, .safetensors or
-/// .gguf file. GGUF's quantised tensors become float32.
+/// .gguf file. GGUF's Q8_0 and Q4_0 stay quantised, and its other blocks become float32.
 NamedTensors load(const std::filesystem::path& path, const LoadOptions& options = {});
 /// The metadata of a .safetensors or .gguf file. In C++ each value is a tensor of rank 0 or 1, and
 /// in Python a string, a number or a list.

@@ -41,7 +41,6 @@ struct ModelOptions {
   /// Where it runs. It takes inputs from there or from the CPU, and if all come from the CPU its
   /// results go back there.
   Device device = Device::cpu;
-  /// Only a GPU takes `Precision::bfloat16`.
   Precision precision = Precision::float32;
 };
 

@@ -22,6 +22,7 @@
 #include <plait/operators.h>
 #include <plait/ownership.h>
 #include <plait/products.h>
+#include <plait/quantize.h>
 #include <plait/random.h>
 #include <plait/reduction.h>
 #include <plait/runtime.h>

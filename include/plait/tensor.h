@@ -33,7 +33,7 @@ class Tensor {
   explicit Tensor(detail::Array&& array, std::shared_ptr<const detail::Recorded> recorded = nullptr)
       : array_(std::move(array)), recorded_(std::move(recorded)) {}
 
-  bool defined() const { return array_.storage || recorded_ || !is_dense(); }
+  bool defined() const { return array_.storage || recorded_ || extras_; }
   bool is_recorded() const { return recorded_ != nullptr; }
   DType dtype() const { return array_.dtype; }
   Device device() const { return array_.device; }
@@ -59,14 +59,15 @@ class Tensor {
 
   /// One for each axis, and empty where `with_labels` gave it none.
   std::vector<std::string> labels() const;
-  bool has_labels() const { return extras_ && is_dense(); }
+  bool has_labels() const { return extras_ && is_dense() && !is_quantized_; }
   /// The number of the axis that has this label.
   std::int64_t axis(std::string_view label) const;
   Tensor select(std::string_view label, const Operand& index) const {
     return select(axis(label), index);
   }
 
-  /// What a sparse or ragged tensor stores. A dense one's values are itself.
+  /// What a sparse or ragged tensor stores, or a quantised one's codes. Any other's values are
+  /// itself.
   Tensor values() const;
   /// Of a sparse tensor: how many values it stores.
   std::int64_t nnz() const;
@@ -80,6 +81,12 @@ class Tensor {
   Tensor to_dense() const { return plait::to_dense(*this); }
   Tensor to_layout(LayoutKind layout) const { return plait::to_layout(*this, layout); }
   ragged::Padded to_padded(const Scalar& fill = 0, std::optional<std::int64_t> length = {}) const;
+
+  /// Whether it keeps its float32 elements as codes: each is (code - zero point) * scale.
+  bool is_quantized() const { return is_quantized_; }
+  /// Of a quantised tensor. They broadcast against it, but for an axis that is in blocks.
+  Tensor scales() const;
+  Tensor zero_points() const;
 
   /// What `adopt` was given, if that has this type; else null.
   template <class T>
@@ -114,7 +121,7 @@ class Tensor {
   /// One element, converted to `T`.
   template <Element T, std::integral... Indices>
   T at(Indices... indices) const {
-    if (!is_dense()) [[unlikely]]
+    if (!is_dense() || is_quantized_) [[unlikely]]
       return element({static_cast<std::int64_t>(indices)...}).template item<T>();
     return read<T>(address({static_cast<std::int64_t>(indices)...}));
   }
@@ -156,7 +163,9 @@ class Tensor {
 #undef PLAIT_METHOD
 
   // For the layers of Plait itself.
-  const detail::Array& array() const { return is_dense() ? array_ : elements("this op"); }
+  const detail::Array& array() const {
+    return is_dense() && !is_quantized_ ? array_ : elements("this op");
+  }
   /// For changing the axes, and so it drops their labels.
   detail::Array& own_array() {
     if (extras_) [[unlikely]]
@@ -165,20 +174,22 @@ class Tensor {
   }
   bool has_elements() const { return static_cast<bool>(array_.storage); }
   const detail::Extras* extras() const { return extras_.get(); }
-  void set_extras(std::shared_ptr<const detail::Extras> extras, LayoutKind layout) {
+  void set_extras(std::shared_ptr<const detail::Extras> extras, LayoutKind layout,
+                  bool is_quantized = false) {
     extras_ = std::move(extras);
     layout_ = layout;
+    is_quantized_ = is_quantized;
   }
   const detail::Recorded* recorded() const { return recorded_.get(); }
   /// `array`, or an error that names `op` if there are no elements to read.
   const detail::Array& elements(const char* op) const {
     if (!array_.storage) [[unlikely]]
-      fail_without_elements(op);
+      return without_elements(op);
     return array_;
   }
 
  private:
-  [[noreturn]] void fail_without_elements(const char* op) const;
+  const detail::Array& without_elements(const char* op) const;
   void drop_labels();
   Tensor element(const Ints& indices) const;
   void* typed_data(const char* op, DType dtype, bool writable) const;
@@ -200,6 +211,7 @@ class Tensor {
   std::shared_ptr<const detail::Recorded> recorded_;  // null for a plain tensor
   std::shared_ptr<const detail::Extras> extras_;      // labels, or what a layout stores
   LayoutKind layout_ = LayoutKind::dense;
+  bool is_quantized_ = false;
 };
 
 struct ragged::Padded {

@@ -16,6 +16,7 @@ from plait._results import (
     ModelSummary,
     Padded,
     Profile,
+    QuantizedLayer,
     TopK,
     UniqueAll,
     UniqueCounts,
@@ -232,9 +233,18 @@ class Tensor:
         """'dense', 'coo', 'csr', 'csc' or 'ragged'."""
     @property
     def values(self) -> Tensor:
-        """What a sparse or ragged tensor stores; a dense one itself."""
+        """What a sparse or ragged tensor stores, or a quantised one's codes; else itself."""
     @values.setter
     def values(self, value: TensorLike) -> None: ...
+    @property
+    def is_quantized(self) -> builtins.bool:
+        """Whether it keeps its elements as codes."""
+    @property
+    def scales(self) -> Tensor:
+        """A quantised tensor's scales."""
+    @property
+    def zero_points(self) -> Tensor:
+        """The codes that stand for 0, as float32."""
     @property
     def nnz(self) -> int:
         """How many values a sparse tensor stores."""
@@ -865,6 +875,9 @@ def cumulative_sum(
 def deg2rad(x: TensorLike, /, out: TensorLike | None = None) -> Tensor:
     """Degrees as radians."""
 
+def dequantize(x: TensorLike, /) -> Tensor:
+    """The float32 elements of a quantised tensor. Any other is returned as it is."""
+
 def device_description(device: str, /) -> str:
     """What its maker calls it, such as "NVIDIA H100". One that cannot be used is an error that
     says why."""
@@ -1002,6 +1015,18 @@ def from_arrow(x: Any, /, *, copy: builtins.bool | None = None) -> Tensor:
     or without `may_copy` refused. Nulls are an error. It takes the structs over, even if it
     fails."""
 
+def from_codes(
+    codes: TensorLike,
+    scales: TensorLike,
+    zero_points: TensorLike | None = None,
+    axis: int | str = -1,
+    block: int = 0,
+) -> Tensor:
+    """A quantised tensor with a copy of these codes, which are int8 or uint8; or int4 or uint4,
+    in blocks. Without blocks, the scales and the zero points broadcast against the codes, and
+    each zero point is a code. With blocks, each has a scale, and has its own zero point or all
+    have one."""
+
 def from_dlpack(
     x: Any, /, *, copy: builtins.bool | None = None, device: str | None = None
 ) -> Tensor:
@@ -1128,7 +1153,7 @@ def linspace(
 
 def load(path: PathLike, mmap: builtins.bool = False, *, writable: builtins.bool = False) -> Any:
     """Reads a .npy file, which gives one tensor named after the file, or a .npz, .safetensors
-    or .gguf file. GGUF's quantised tensors become float32."""
+    or .gguf file. GGUF's Q8_0 and Q4_0 stay quantised, and its other blocks become float32."""
 
 def load_metadata(path: PathLike) -> Any:
     """The metadata of a .safetensors or .gguf file. In C++ each value is a tensor of rank 0 or
@@ -1337,6 +1362,23 @@ def prod(
 
 def profile(model: Model, feed: Any) -> Profile:
     """Runs the model once, and times each kernel."""
+
+def quantization_report(model: Model) -> list[QuantizedLayer]:
+    """What `quantize` did with each layer that has weights. It is empty for any other model."""
+
+def quantize(
+    x: Any,
+    /,
+    dtype: DTypeLike = "int8",
+    calibration: Any = None,
+    *,
+    tolerance: float | None = None,
+    axis: int | str | None = None,
+    block: int | None = None,
+) -> Any:
+    """A tensor or a Model with codes of 'int8' or 'int4'. For a model, `calibration` is a list
+    of typical feeds, and a layer whose relative error is above `tolerance` stays in float32.
+    For a tensor, each slice along `axis` has a scale in int8, and int4 has blocks along it."""
 
 def rad2deg(x: TensorLike, /, out: TensorLike | None = None) -> Tensor:
     """Radians as degrees."""

@@ -137,3 +137,10 @@ class Verdict(NamedTuple):
 class Padded(NamedTuple):
     values: Tensor
     mask: Tensor
+
+
+class QuantizedLayer(NamedTuple):
+    name: str
+    op: str
+    form: str
+    error: float

@@ -29,17 +29,10 @@ nb::object difference(const Difference& value) {
 
 }  // namespace
 
-PLAIT_ANNOTATION(Model, "Model", "Model")
 PLAIT_ANNOTATION(ModelSummary, "ModelSummary", "ModelSummary")
 PLAIT_ANNOTATION(std::vector<MissedFusion>, "Any", "list[MissedFusion]")
 PLAIT_ANNOTATION(Profile, "Profile", "Profile")
 PLAIT_ANNOTATION(Verdict, "Verdict", "Verdict")
-
-template <>
-Model from_python<Model>(nb::handle value) {
-  if (!nb::isinstance<Model>(value)) fail_argument("a Model", value);
-  return nb::cast<Model>(value);
-}
 
 template <>
 nb::object result_to_python(const ModelSummary& result) {

@@ -191,6 +191,16 @@ int get_buffer(PyObject* self, Py_buffer* view, int flags) noexcept {
   const auto asks = [&](int wanted) { return (flags & wanted) == wanted; };
   if (!tensor_in(self)->is_dense())
     return refuse("the tensor is sparse or ragged: use its values, to_dense or to_padded");
+  if (tensor_in(self)->is_quantized()) {
+    if (asks(PyBUF_WRITABLE)) return refuse("the tensor is read-only");
+    // The buffer then owns the floats, and they go with it.
+    const nb::object floats = nb::steal(
+        guarded([&] { return tensor_object([&] { return dequantize(*tensor_in(self)); }); }));
+    view->obj = nullptr;
+    if (!floats.is_valid() || get_buffer(floats.ptr(), view, flags) != 0) return -1;
+    view->readonly = 1;
+    return 0;
+  }
   const detail::Array& array = tensor_in(self)->array();
   const char* format = formats[static_cast<size_t>(array.dtype)];
   if (!array.storage) return refuse("a recorded tensor has no elements until its model runs");
@@ -247,6 +257,7 @@ Shape dlpack_device(const Tensor& x) {
 
 nb::object to_capsule(const Tensor& x, nb::handle stream, nb::handle max_version,
                       nb::handle dl_device, std::optional<bool> copy) {
+  if (x.is_quantized()) return to_capsule(dequantize(x), stream, max_version, dl_device, copy);
   const bool moves = !dl_device.is_none() && from_python<Shape>(dl_device) != dlpack_device(x);
   if (moves && (from_python<Ints>(dl_device) != Ints{kDLCPU, 0} || copy == false))
     throw nb::buffer_error("__dlpack__: a tensor can leave its device only as a copy on the CPU");

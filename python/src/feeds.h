@@ -2,7 +2,7 @@
 // None.
 #pragma once
 
-#include "convert.h"
+#include "function.h"
 
 namespace plait::python {
 
@@ -21,5 +21,13 @@ nb::object from_outputs(const Model& model, const NamedTensors& outputs);
 bool are_tensors(const std::vector<Spec>& specs);
 
 nb::list spec_list(const std::vector<Spec>& specs);
+
+PLAIT_ANNOTATION(Model, "Model", "Model")
+
+template <>
+inline Model from_python<Model>(nb::handle value) {
+  if (!nb::isinstance<Model>(value)) fail_argument("a Model", value);
+  return nb::cast<Model>(value);
+}
 
 }  // namespace plait::python

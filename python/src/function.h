@@ -149,6 +149,7 @@ void bind_linalg(const Scope& scope);
 void bind_manipulation(const Scope& scope);
 void bind_nn(const Scope& scope);
 void bind_products(const Scope& scope);
+void bind_quantization(const Scope& scope);
 void bind_random(const Scope& scope);
 void bind_reductions(const Scope& scope);
 

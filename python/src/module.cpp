@@ -33,10 +33,10 @@ void bind_all(nb::module_& module) {
   const Scope scope(module, "plait");
   bind_types(module);
   bind_model(module);
-  for (const auto bind :
-       {bind_callbacks, bind_control, bind_creation, bind_elementwise, bind_indexing,
-        bind_inspection, bind_layouts, bind_manipulation, bind_nn, bind_products, bind_random,
-        bind_reductions, bind_fft, bind_linalg, bind_analysis, bind_custom_ops, bind_devices})
+  for (const auto bind : {bind_callbacks, bind_control, bind_creation, bind_elementwise,
+                          bind_indexing, bind_inspection, bind_layouts, bind_manipulation, bind_nn,
+                          bind_products, bind_random, bind_reductions, bind_fft, bind_linalg,
+                          bind_analysis, bind_custom_ops, bind_devices, bind_quantization})
     bind(scope);
 #ifdef PLAIT_WITH_FILES
   bind_files(scope);

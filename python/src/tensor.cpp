@@ -64,6 +64,7 @@ nb::object item_of(const Tensor& x) {
 
 nb::object to_list(const Tensor& x) {
   if (x.ndim() == 0) return item_of(x);
+  if (x.is_quantized()) return to_list(dequantize(x));
   if (x.layout() != LayoutKind::ragged) x.elements("tolist");
   if (!x.device().is_cpu()) return to_list(x.to_device(Device::cpu));
   // NumPy's loop is much quicker than a view for each element.
@@ -76,6 +77,7 @@ nb::object to_list(const Tensor& x) {
 
 nb::object to_numpy(const Tensor& x, nb::handle dtype, std::optional<bool> copies) {
   if (!x.is_dense()) x.elements("numpy");
+  if (x.is_quantized() && copies != false) return to_numpy(dequantize(x), dtype, {});
   const nb::object as_array = nb::module_::import_("numpy").attr("asarray");
   const bool is_text = x.dtype() == string;
   nb::object shared;
@@ -128,6 +130,11 @@ nb::object reduce_for_pickle(const Tensor& x) {
   const auto call = [](nb::handle function, const auto&... arguments) {
     return nb::make_tuple(function, nb::make_tuple(to_python(arguments)...));
   };
+  if (x.is_quantized()) {
+    const CodeBlocks blocks = blocks_of(x);
+    return call(plait.attr("from_codes"), x.values(), x.scales(), x.zero_points(), blocks.axis,
+                blocks.block);
+  }
   if (x.has_labels())
     return call(plait.attr("with_labels"), with_labels(x, std::vector<std::string>(x.ndim())),
                 labels_of(x));
@@ -155,6 +162,7 @@ std::string represent(const Tensor& x) {
     text += letter == '\n' ? std::string("\n       ") : std::string(1, letter);
   if (x.size() == 0 && x.ndim() > 1) text += ", shape=" + to_string(x.shape());
   text += ", dtype=" + to_string(x.dtype());
+  if (x.is_quantized()) text += ", codes=" + to_string(x.values().dtype());
   if (x.has_labels()) text += std::string(", labels=") + nb::repr(labels_of(x)).c_str();
   return text + (x.device().is_cpu() ? ")" : ", device='" + to_string(x.device()) + "')");
 }
@@ -208,8 +216,15 @@ nb::object make_tensor_type() {
       property<[](const Tensor& x) { return to_string(x.layout()); }>(
           "layout", "str: 'dense', 'coo', 'csr', 'csc' or 'ragged'."),
       property<[](const Tensor& x) { return x.values(); }>(
-          "values", "Tensor: what a sparse or ragged tensor stores; a dense one itself.",
+          "values",
+          "Tensor: what a sparse or ragged tensor stores, or a quantised one's codes; else itself.",
           write_values),
+      property<[](const Tensor& x) { return x.is_quantized(); }>(
+          "is_quantized", "bool: whether it keeps its elements as codes."),
+      property<part_of<[](const Tensor& x) { return x.scales(); }>>(
+          "scales", "Tensor: a quantised tensor's scales."),
+      property<part_of<[](const Tensor& x) { return x.zero_points(); }>>(
+          "zero_points", "Tensor: the codes that stand for 0, as float32."),
       property<part_of<[](const Tensor& x) { return x.nnz(); }>>(
           "nnz", "int: how many values a sparse tensor stores."),
       property<part_of<[](const Tensor& x) { return x.indices(); }>>(

@@ -49,6 +49,20 @@ Isa active_isa() {
   return isa;
 }
 
+#ifdef __x86_64__
+bool has_byte_dots() {
+  if (active_isa() == Isa::avx512) return __builtin_cpu_supports("avx512vnni");
+  return active_isa() < highest_allowed_isa() && __builtin_cpu_supports("avxvnni");
+}
+
+bool has_bfloat16_dots() {
+  return active_isa() == Isa::avx512 && __builtin_cpu_supports("avx512bf16");
+}
+#else
+bool has_byte_dots() { return false; }
+bool has_bfloat16_dots() { return false; }
+#endif
+
 std::string instruction_set() {
   return std::array{baseline_name, "avx2", "avx512"}[static_cast<std::size_t>(active_isa())];
 }

@@ -7,6 +7,7 @@
 #include "base/fail.h"
 
 static_assert(DLPACK_MAJOR_VERSION == 1, "Plait needs DLPack 1");
+#include "tensor/quantized.h"
 
 namespace plait {
 namespace {
@@ -116,7 +117,8 @@ Tensor import_tensor(Owner<Managed> owner, bool read_only) {
 }  // namespace
 
 DLManagedTensorVersioned* to_dlpack(const Tensor& x, void* stream) {
-  auto* managed = export_tensor<DLManagedTensorVersioned>(x.elements("to_dlpack"), stream);
+  auto* managed =
+      export_tensor<DLManagedTensorVersioned>(dequantized(x).elements("to_dlpack"), stream);
   managed->version = {DLPACK_MAJOR_VERSION, DLPACK_MINOR_VERSION};
   managed->flags = x.is_read_only() ? DLPACK_FLAG_BITMASK_READ_ONLY : 0;
   return managed;

@@ -4,6 +4,7 @@
 #include "io/gguf.h"
 #include "io/npy.h"
 #include "io/npz.h"
+#include "io/quantized_entries.h"
 #include "io/safetensors.h"
 #include "io/saving.h"
 
@@ -51,7 +52,7 @@ NamedTensors load(const std::filesystem::path& path, const LoadOptions& options)
   return naming_file(path, [&] {
     const auto read = function_for(path, &FileFormat::read);
     if (options.writable) require_npy_to_write_through(path);
-    return read(io::TensorFile(path, options));
+    return io::join_quantized(read(io::TensorFile(path, options)));
   });
 }
 
@@ -64,7 +65,9 @@ void save(const std::filesystem::path& path, const NamedTensors& tensors,
           const SaveOptions& options) {
   naming_file(path, [&] {
     const auto write = function_for(path, &FileFormat::write);
-    io::write_atomically(path, options, [&](DraftFile& draft) { write(draft, tensors, options); });
+    // A .npy file has room for only the elements.
+    const NamedTensors entries = write == io::write_npy ? tensors : io::split_quantized(tensors);
+    io::write_atomically(path, options, [&](DraftFile& draft) { write(draft, entries, options); });
   });
 }
 

@@ -8,6 +8,7 @@
 
 #include "base/thread_pool.h"
 #include "io/gguf_types.h"
+#include "tensor/quantized.h"
 
 namespace plait::io {
 namespace {
@@ -188,9 +189,10 @@ void place_gguf_tensors(std::vector<GgufTensor>& tensors, int64_t data_start, in
   }
 }
 
-Array dequantize_gguf(const InputFile& file, const GgufTensor& tensor) {
+/// Calls `visit` with some blocks' bytes, the number of the first, and their count.
+template <class Visit>
+void read_gguf_blocks(const InputFile& file, const GgufTensor& tensor, const Visit& visit) {
   const GgufType& type = *tensor.type;
-  const Array array = allocate(float32, tensor.elements.shape);
   const int64_t blocks = tensor.block_count();
   // Each task fills a huge page, so that threads seldom wait for the same one.
   const int64_t share = (1 << 19) / type.block_elements;
@@ -199,10 +201,36 @@ Array dequantize_gguf(const InputFile& file, const GgufTensor& tensor) {
     const int64_t count = std::min(share, blocks - first);
     const Array packed = allocate(uint8, {count * type.block_bytes});
     file.read(tensor.elements.offset + first * type.block_bytes, packed.shape[0], packed.data);
-    type.decode(reinterpret_cast<const std::uint8_t*>(packed.data), count,
-                reinterpret_cast<float*>(array.data) + first * type.block_elements);
+    visit(reinterpret_cast<const std::uint8_t*>(packed.data), first, count);
+  });
+}
+
+Array dequantize_gguf(const InputFile& file, const GgufTensor& tensor) {
+  const Array array = allocate(float32, tensor.elements.shape);
+  read_gguf_blocks(file, tensor, [&](const std::uint8_t* blocks, int64_t first, int64_t count) {
+    tensor.type->decode(blocks, count,
+                        reinterpret_cast<float*>(array.data) + first * tensor.type->block_elements);
   });
   return array;
+}
+
+Tensor quantized_gguf(const InputFile& file, const GgufTensor& tensor) {
+  const GgufType& type = *tensor.type;
+  const int64_t block_bytes = type.block_bytes - itemsize(float16);
+  const kernels::Coding coding{static_cast<int>(8 * block_bytes / type.block_elements),
+                               type.block_elements};
+  Shape shape = tensor.elements.shape;
+  shape.back() = shape.back() / coding.block;
+  const Array scales = allocate(float32, shape);
+  shape.back() *= block_bytes;
+  const Array codes = allocate(coding.bits == 8 ? int8 : uint8, shape);
+  read_gguf_blocks(file, tensor, [&](const std::uint8_t* blocks, int64_t first, int64_t count) {
+    type.split(blocks, count, reinterpret_cast<std::uint8_t*>(codes.data) + first * block_bytes,
+               reinterpret_cast<float*>(scales.data) + first);
+  });
+  return make_quantized({Tensor(frozen(codes)), Tensor(frozen(scales)),
+                         asarray(coding.bits == 4 ? 8.0F : 0.0F), coding, shape.size() - 1},
+                        tensor.elements.shape);
 }
 
 }  // namespace
@@ -220,12 +248,16 @@ NamedTensors read_gguf(const TensorFile& file) {
 
   std::vector<StoredElements> plain;
   for (const GgufTensor& tensor : listed) {
-    if (tensor.type->decode == nullptr) plain.push_back(tensor.elements);
+    if (!tensor.type->has_blocks()) plain.push_back(tensor.elements);
   }
   std::vector<Array> fetched = file.fetch(plain);
   auto next = fetched.begin();
   NamedTensors tensors;
   for (const GgufTensor& tensor : listed) {
+    if (tensor.type->split != nullptr) {
+      tensors.add(tensor.name, quantized_gguf(file.input(), tensor));
+      continue;
+    }
     Array array = tensor.type->decode ? dequantize_gguf(file.input(), tensor) : std::move(*next++);
     tensors.add(tensor.name, file.result(std::move(array)));
   }

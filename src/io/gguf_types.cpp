@@ -45,7 +45,7 @@ void scale_run(float* __restrict run, float scale, float offset, Integer integer
 
 // Each of these decodes the run that starts at element `first` of a block.
 
-/// Q4_0, Q4_1, Q5_0 and Q5_1: a scale, perhaps a minimum, perhaps the fifth bits, and nibbles.
+/// Q4_1, Q5_0 and Q5_1: a scale, perhaps a minimum, perhaps the fifth bits, and nibbles.
 template <int bits, bool has_minimum>
 void small_block_run(Packed block, int first, float* run) {
   const Packed rest = block + (has_minimum ? 4 : 2);
@@ -55,11 +55,6 @@ void small_block_run(Packed block, int first, float* run) {
   constexpr int zero = has_minimum ? 0 : 1 << (bits - 1);
   scale_run(run, half_at(block), has_minimum ? half_at(block + 2) : 0,
             [&](int i) { return (low[i] | (fifth_bits >> i & 1) << 4) - zero; });
-}
-
-void q8_0_run(Packed block, int first, float* run) {
-  scale_run(run, half_at(block), 0,
-            [&](int i) { return static_cast<std::int8_t>(block[2 + first + i]); });
 }
 
 void q2_k_run(Packed block, int first, float* run) {
@@ -112,6 +107,28 @@ constexpr GgufType block_type(std::uint32_t code, std::string_view name) {
   return {code, name, float32, elements, bytes, decode};
 }
 
+/// Q4_0 and Q8_0: a scale and 32 codes. Plait keeps neighbouring codes in one byte.
+template <int bits>
+constexpr GgufType coded_type(std::uint32_t code, std::string_view name) {
+  constexpr int bytes = 32 * bits / 8;
+  const auto split = [](Packed blocks, int64_t count, std::uint8_t* codes, float* scales) {
+    for (int64_t block = 0; block < count; ++block, blocks += 2 + bytes, codes += bytes) {
+      scales[block] = half_at(blocks);
+      if constexpr (bits == 8) {
+        std::memcpy(codes, blocks + 2, bytes);
+      } else {
+        for (int i = 0; i < bytes / 2; ++i) {
+          const int even = blocks[2 + 2 * i];
+          const int odd = blocks[3 + 2 * i];
+          codes[i] = (even & 15) | (odd & 15) << 4;
+          codes[bytes / 2 + i] = even >> 4 | (odd & 0xf0);
+        }
+      }
+    }
+  };
+  return {code, name, float32, 32, 2 + bytes, nullptr, split};
+}
+
 constexpr auto gguf_types = std::to_array<GgufType>({
     {0, "F32", float32},
     {1, "F16", float16},
@@ -121,11 +138,11 @@ constexpr auto gguf_types = std::to_array<GgufType>({
     {27, "I64", int64},
     {28, "F64", float64},
     {30, "BF16", bfloat16},
-    block_type<32, 18, small_block_run<4, false>>(2, "Q4_0"),
+    coded_type<4>(2, "Q4_0"),
     block_type<32, 20, small_block_run<4, true>>(3, "Q4_1"),
     block_type<32, 22, small_block_run<5, false>>(6, "Q5_0"),
     block_type<32, 24, small_block_run<5, true>>(7, "Q5_1"),
-    block_type<32, 34, q8_0_run>(8, "Q8_0"),
+    coded_type<8>(8, "Q8_0"),
     block_type<256, 84, q2_k_run>(10, "Q2_K"),
     block_type<256, 110, q3_k_run>(11, "Q3_K"),
     block_type<256, 144, q4_or_q5_k_run<4>>(12, "Q4_K"),

@@ -14,8 +14,13 @@ struct GgufType {
   DType dtype;  ///< of the loaded tensor
   int64_t block_elements = 1;
   int64_t block_bytes = itemsize(dtype);
-  /// Null for plain elements.
+  /// For blocks that load as floats.
   void (*decode)(const std::uint8_t* blocks, int64_t count, float* elements) = nullptr;
+  /// For those that load as a quantised tensor: writes their codes and their scales.
+  void (*split)(const std::uint8_t* blocks, int64_t count, std::uint8_t* codes,
+                float* scales) = nullptr;
+
+  bool has_blocks() const { return block_elements > 1; }
 };
 
 /// A type that Plait does not read is refused by name.

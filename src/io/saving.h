@@ -5,6 +5,7 @@
 
 #include "base/draft_file.h"
 #include "base/file.h"
+#include "tensor/quantized.h"
 
 namespace plait::io {
 
@@ -26,6 +27,7 @@ void write_atomically(const std::filesystem::path& path, const SaveOptions& opti
 
 /// The elements in row-major order on the CPU, copied only if they must be.
 inline Array elements_to_save(const Tensor& tensor) {
+  if (tensor.is_quantized()) return elements_to_save(dequantized(tensor));
   tensor.elements("save");
   return ascontiguousarray(tensor.to_device(Device::cpu)).array();
 }

@@ -20,6 +20,10 @@ const Control* control(const Op& op) {
 
 std::vector<TensorType> result_types(const Op& op, std::span<const Layout* const> inputs) {
   const auto one = [&](const Shape& shape) { return Types{{inputs[0]->dtype, shape}}; };
+  const auto summed = [&](const Summing& sums, const Shape& shape, DType operand) {
+    const Program* const last = sums.epilogue.get();
+    return Types{{last ? last->code[last->outputs[0].value].dtype : sums.sum_type(operand), shape}};
+  };
   return std::visit(
       Overloaded{
           [&](const Tile& tile) {
@@ -38,21 +42,29 @@ std::vector<TensorType> result_types(const Op& op, std::span<const Layout* const
             }
             return one(shape);
           },
-          [&](const MatMul&) {
-            return one(detail::matmul_shape(inputs[0]->shape, inputs[1]->shape));
+          [&](const MatMul& matmul) {
+            const Shape& a = inputs[0]->shape;
+            const Shape& b = inputs[1]->shape;
+            const bool is_coded = matmul.terms == Summing::Terms::coded;
+            return summed(matmul, detail::matmul_shape(a, is_coded ? Shape{a.back(), b[0]} : b),
+                          inputs[0]->dtype);
           },
           [&](const Conv& conv) {
-            return one(
-                detail::conv_shape(inputs[0]->shape, inputs[1]->shape, conv.window, conv.groups));
+            return summed(
+                conv,
+                detail::conv_shape(inputs[0]->shape, inputs[1]->shape, conv.window, conv.groups),
+                inputs[0]->dtype);
           },
           [&](const Pool& pool) {
             const char* name = pool.kind == Pool::Kind::maximum ? "max_pool" : "avg_pool";
             return one(detail::windowed_shape(name, inputs[0]->shape, pool.window));
           },
           [&](const ConvPair& pair) {
-            return one(detail::conv_shape(pair.between(inputs[0]->shape, inputs[1]->shape),
-                                          inputs[pair.first_inputs]->shape, pair.second.window,
-                                          pair.second.groups));
+            return summed(pair.second,
+                          detail::conv_shape(pair.between(inputs[0]->shape, inputs[1]->shape),
+                                             inputs[pair.first_inputs]->shape, pair.second.window,
+                                             pair.second.groups),
+                          float32);
           },
           [&](const Attention&) {
             return one(detail::matmul_shape(

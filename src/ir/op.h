@@ -93,13 +93,35 @@ struct Concat {
   bool in_place = false;
 };
 
-/// What the ops that keep float32 sums in registers have in common. Their inputs are their own,
+/// What the ops that keep sums in registers have in common. Their inputs are their own,
 /// then the bias if there is one, then those of the epilogue.
 struct Summing {
+  enum class Terms : std::uint8_t {
+    floats,
+    /// uint8 times int8. The sums and the bias are int32, and wrap around.
+    integers,
+    /// float32 that hold small integers, whose sums are exact. No pass may scale them.
+    whole_floats,
+    // Only the passes and eager calls make the next two, and only for the CPU.
+    /// bfloat16 times float32 that is rounded to that. The sums are float32.
+    rounded,
+    /// For a MatMul of float32: the second operand is transposed, and is the three inputs of a
+    /// Decode.
+    coded,
+  };
+
+  size_t operand_count() const { return terms == Terms::coded ? 4 : 2; }
+  bool is_plain() const { return terms == Terms::floats; }
+  bool is_exact() const { return terms == Terms::integers || terms == Terms::whole_floats; }
+  DType sum_type(DType first_operand) const {
+    return is_plain() ? first_operand : terms == Terms::integers ? int32 : float32;
+  }
+
   /// One term for each output channel: the last axis of a MatMul, and axis 1 of the others.
   bool has_bias = false;
   /// Null, or a program that only loads and computes. Its input 0 is the op's plain result.
   ProgramRef epilogue = nullptr;
+  Terms terms = Terms::floats;
 };
 
 /// Both operands have two or more axes.
@@ -107,11 +129,14 @@ struct MatMul : Summing {
   /// The last input is a bool vector over the result's rows. A row whose flag is clear is not read
   /// later, and may be left unwritten.
   bool has_live_rows = false;
+  kernels::Coding coding = {};
 };
 
 struct Conv : Summing {
   Window window;
   int64_t groups = 1;
+  /// What the padding holds, for integers.
+  std::uint8_t fill = 0;
 };
 
 struct Pool {

@@ -13,6 +13,7 @@
 
 #include "base/array.h"
 #include "base/random_source.h"
+#include "kernels/codes.h"
 #include "kernels/opcodes.h"
 
 namespace plait::ir {
@@ -154,7 +155,22 @@ struct Suppress {
   Ints key() const { return {count}; }
 };
 
+/// The float32 values of codes in blocks along the last axis. The inputs are the codes' bytes, and
+/// float32 scales and zero points with an entry for each block. There may be just one zero point.
+struct Decode {
+  static constexpr const char* name = "dequantize";
+  kernels::Coding coding;
+  Size count;
+
+  Types results(Layouts inputs) const {
+    Shape shape = inputs[0]->shape;
+    shape.back() = count;
+    return {{float32, shape}};
+  }
+  Ints key() const { return {coding.bits, coding.block, count}; }
+};
+
 using Routine = std::variant<Accumulate, Sort, Extreme, Search, Compress, Scatter, Draw, Fourier,
-                             Decompose, Suppress>;
+                             Decompose, Suppress, Decode>;
 
 }  // namespace plait::ir

@@ -65,10 +65,17 @@ struct Convert {
   }
 };
 
-struct PixelToFloat {
+struct ByteToFloat {
   template <class D, class V>
   static HWY_INLINE auto vector(D d, V x) {
     return hn::ConvertTo(d, hn::PromoteTo(hn::RebindToSigned<D>(), x));
+  }
+};
+
+struct FloatToByte {
+  template <class D, class V>
+  static HWY_INLINE auto vector(D d, V x) {
+    return hn::DemoteTo(d, Convert::vector(hn::Rebind<int32_t, D>(), x));
   }
 };
 
@@ -165,7 +172,10 @@ BlockKernel find_cast(DType from, DType to) {
     return is_among(dtype, bitwise) && itemsize(dtype) < 4;
   };
   if (from != to && is_narrow(from) && is_narrow(to)) return narrow_kernel(from, to);
-  if (from == uint8 && to == float32) return map_vectors<PixelToFloat, float, std::uint8_t>;
+  if (from == uint8 && to == float32) return map_vectors<ByteToFloat, float, std::uint8_t>;
+  if (from == int8 && to == float32) return map_vectors<ByteToFloat, float, std::int8_t>;
+  if (from == float32 && to == uint8) return map_vectors<FloatToByte, std::uint8_t, float>;
+  if (from == float32 && to == int8) return map_vectors<FloatToByte, std::int8_t, float>;
   if (from == float64 && to == float16) {
     return map_vectors<DoubleToHalf<float16_t>, std::uint16_t, double>;
   }

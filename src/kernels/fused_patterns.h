@@ -75,6 +75,10 @@ inline constexpr Pattern where_less = tree(Opcode::where, x0 < x1, x2, x3);
 inline constexpr Pattern where_small = tree(Opcode::where, tree(Opcode::abs, x0) < s1, x2, x3);
 inline constexpr Pattern where_large = tree(Opcode::where, s1 < tree(Opcode::abs, x0), x2, x3);
 inline constexpr Pattern where_equal = tree(Opcode::where, tree(Opcode::equal, x0, x1), x2, x3);
+inline constexpr Pattern code_by_product = tree(Opcode::round, x0* s1) + s2;
+inline constexpr Pattern code_by_quotient = tree(Opcode::round, x0 / s1) + s2;
+inline constexpr Pattern snap_by_product = tree(Opcode::round, clamped(x0* s1, s2, s3)) * s4;
+inline constexpr Pattern snap_by_quotient = tree(Opcode::round, clamped(x0 / s1, s2, s3)) * s4;
 inline constexpr Pattern conjugate =
     tree(Opcode::complex, tree(Opcode::real, x0), tree(Opcode::negative, tree(Opcode::imag, x0)));
 inline constexpr Pattern size_below = tree(Opcode::abs, x0) < s1;

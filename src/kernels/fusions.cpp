@@ -40,6 +40,7 @@ HWY_INLINE auto evaluate(const V* operands) {
   }
   PLAIT_CASE(abs, hn::Abs(PLAIT_CHILD(0)))
   PLAIT_CASE(trunc, trunc(PLAIT_CHILD(0)))
+  PLAIT_CASE(round, hn::Round(PLAIT_CHILD(0)))
   PLAIT_CASE(sqrt, hn::Sqrt(PLAIT_CHILD(0)))
   PLAIT_CASE(exp, exp(PLAIT_CHILD(0)))
   PLAIT_CASE(sigmoid, sigmoid(PLAIT_CHILD(0)))
@@ -202,12 +203,12 @@ std::span<const Fusion> find_elementwise_fusions(DType dtype) {
     return elementwise_table<double, multiply_add, clamp, where_less, where_equal, conjugate,
                              size_below, size_equals, sign_below>;
   if (dtype != float32) return {};
-  return elementwise_table<float, standardize_row, standardize, rescale, add_product, add_quotient,
-                           weighted_sum, quotient, scale_add, multiply_add, hard_swish, silu,
-                           scale_gap, product, hard_sigmoid, steady_clamp, clamp, inverse_deviation,
-                           inverse_root, exp_below, fraction, lerp, add_tap, where_small,
-                           where_large, where_less, where_equal, conjugate, size_below, size_equals,
-                           sign_below>;
+  return elementwise_table<
+      float, standardize_row, standardize, rescale, add_product, add_quotient, weighted_sum,
+      quotient, scale_add, multiply_add, hard_swish, silu, scale_gap, product, hard_sigmoid,
+      steady_clamp, clamp, inverse_deviation, inverse_root, exp_below, fraction, lerp, add_tap,
+      where_small, where_large, where_less, where_equal, conjugate, size_below, size_equals,
+      sign_below, code_by_product, code_by_quotient, snap_by_product, snap_by_quotient>;
 }
 
 std::span<const Fusion> find_sum_fusions(DType dtype, bool fold_columns) {

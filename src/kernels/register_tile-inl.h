@@ -70,8 +70,10 @@ struct RegisterTile {
     }
   }
 
-  HWY_INLINE void adjust(const TileEnds& ends, int64_t row, int64_t column) {
-    if constexpr (!std::is_same_v<T, float>) return;
+  HWY_INLINE void adjust(const TileEnds& /*ends*/, int64_t /*row*/, int64_t /*column*/) {}
+  HWY_INLINE void adjust(const TileEnds& ends, int64_t row, int64_t column)
+    requires std::is_same_v<T, float>
+  {
     add(ends.residual, row, column);
     if (ends.slopes != nullptr) {
       PLAIT_EACH(v, Vectors) {

@@ -1,6 +1,6 @@
 // Kernels that keep a tile of sums in registers: the matrix product, which also serves dense
-// convolution, and the sliding window of depthwise convolution and pooling. All of a kernel's
-// elements are float32, or all are float64.
+// convolution, and the sliding window of depthwise convolution and pooling. Unless it says
+// otherwise, all of a kernel's elements are float32, or all are float64.
 #pragma once
 
 #include <plait/dtype.h>
@@ -21,7 +21,7 @@ struct Rows {
 };
 
 /// Where a tile's sums start and where they go, and what happens to them on the way, in the
-/// order of the members. For float64, nothing happens on the way.
+/// order of the members. Unless they are float32, nothing happens on the way.
 struct TileEnds {
   Rows start;  ///< a bias has a stride of 0; null is zero. A product adds it after its terms.
   Rows residual;
@@ -98,6 +98,10 @@ struct ProductKernels {
 };
 
 const ProductKernels& product_kernels(DType dtype);
+/// Each element is a word of 32 bits that holds consecutive terms, and there are no dots. With
+/// `uint8`, which needs `has_byte_dots`, B has int8. That and `int16` give exact sums of int32, and
+/// `bfloat16` gives float32.
+const ProductKernels& word_kernels(DType terms);
 
 enum class WindowFold : std::uint8_t { weighted_sum, average, maximum };
 
@@ -119,6 +123,7 @@ struct WindowRun {
 
 using WindowKernel = void (*)(const WindowRun&);
 /// The lanes run along the channels; or `along_pixels`, for one channel and ends with only a bias.
+/// A maximum may also be of uint8, along the channels.
 WindowKernel window_kernel(WindowFold fold, DType dtype, bool along_pixels);
 
 /// One line of a depthwise convolution in float32, of at least a vector of channels.

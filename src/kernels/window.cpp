@@ -17,8 +17,13 @@ namespace {
 
 template <WindowFold fold, class V>
 HWY_INLINE V folded(V sum, V value, V weight) {
-  if constexpr (fold == WindowFold::weighted_sum) return hn::MulAdd(value, weight, sum);
-  return fold == WindowFold::average ? hn::Add(sum, value) : maximum(sum, value);
+  if constexpr (fold == WindowFold::weighted_sum) {
+    return hn::MulAdd(value, weight, sum);
+  } else if constexpr (hwy::IsFloat<hn::TFromV<V>>()) {
+    return fold == WindowFold::average ? hn::Add(sum, value) : maximum(sum, value);
+  } else {
+    return hn::Max(sum, value);
+  }
 }
 
 template <WindowFold fold, class T, int RowCount, int Vectors>
@@ -77,7 +82,7 @@ HWY_NOINLINE void slide_pixels(const WindowRun& run, int64_t pixel) {
 template <class T, WindowFold fold>
 void slide_channels(const WindowRun& run) {
   int64_t pixel = 0;
-  if constexpr (std::is_same_v<T, float>) {
+  if constexpr (!std::is_same_v<T, double>) {
     for (; pixel + 4 <= run.pixels; pixel += 4) slide_pixels<T, fold, 4>(run, pixel);
     if (pixel + 2 <= run.pixels) slide_pixels<T, fold, 2>(run, std::exchange(pixel, pixel + 2));
   }
@@ -143,6 +148,7 @@ WindowKernel kernel_for(DType dtype, bool along_pixels) {
 
 WindowKernel find_window(WindowFold fold, DType dtype, bool along_pixels) {
   using enum WindowFold;
+  if (dtype == uint8) return slide_channels<std::uint8_t, WindowFold::maximum>;
   if (fold == weighted_sum) return kernel_for<weighted_sum>(dtype, along_pixels);
   return fold == average ? kernel_for<average>(dtype, along_pixels)
                          : kernel_for<WindowFold::maximum>(dtype, along_pixels);

@@ -8,6 +8,7 @@
 #include "compiler/inline.h"
 #include "model/forms.h"
 #include "model/signature.h"
+#include "tensor/quantized.h"
 #include "tensor/recording.h"
 
 namespace plait {
@@ -48,7 +49,10 @@ void Call::run_into(const NamedTensors& out) {
 Bindings Call::take_inputs() {
   Bindings sizes = bind_inputs(model_.inputs, tensors());
   memory_->inputs.clear();
-  for (const Tensor* input : tensors()) memory_->inputs.push_back(&input->elements("run"));
+  for (const Tensor* input : tensors()) {
+    if (input->is_quantized()) input = &dequantized_.emplace_front(dequantized(*input));
+    memory_->inputs.push_back(&input->elements("run"));
+  }
   return sizes;
 }
 

@@ -1,6 +1,8 @@
 // One call of a plain model.
 #pragma once
 
+#include <forward_list>
+
 #include "base/thread_pool.h"
 #include "model/state.h"
 
@@ -29,6 +31,7 @@ class Call {
 
   Model::State& model_;
   std::unique_ptr<RunMemory> memory_;
+  std::forward_list<Tensor> dequantized_;  ///< inputs
   ThreadLimit limit_;
   compiler::Pace* pace_;
 };

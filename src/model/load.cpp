@@ -162,7 +162,9 @@ Model Model::fix(const NamedSizes& sizes, const NamedTensors& values) const {
     for (size_t i = 0; i < rest.size(); ++i) constants.add(rest[i].name, given[i]);
     return run(constants);
   };
-  return compile(TensorFunction(call), rest, options);
+  Model fixed = compile(TensorFunction(call), rest, options);
+  fixed.state().quantized_layers = state_->quantized_layers;
+  return fixed;
 }
 
 }  // namespace plait

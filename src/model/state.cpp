@@ -9,11 +9,7 @@ namespace plait {
 void require_usable(const ModelOptions& options) {
   if (options.threads < 0 || options.threads > max_threads)
     fail(ErrorKind::value, "expected 0 to {} threads, but got {}", max_threads, options.threads);
-  if (!options.device.is_cpu()) {
-    gpu::driver_of(options.device);
-  } else if (options.precision != Precision::float32) {
-    fail(ErrorKind::unsupported, "the precision bfloat16 needs a device other than the CPU");
-  }
+  if (!options.device.is_cpu()) gpu::driver_of(options.device);
 }
 
 const Origin& Model::State::origin() {
@@ -30,8 +26,7 @@ const compiler::Executable& Model::State::executable() {
   if (!executable_) {
     shared_.chooses_layouts = options.optimize;
     shared_.target = {options.device, options.precision == Precision::bfloat16};
-    executable_ = executable_for(
-        options.optimize ? compiler::optimize(origin_.graph, options.device) : origin_.graph);
+    executable_ = executable_for(compiler::optimize(origin_.graph, options));
     if (options.device.is_cpu() && !is_origin_read_)
       adopt_weights(origin_, executable_->graph(), shared_.packed.own);
     compiled_.store(true, std::memory_order_release);

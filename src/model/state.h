@@ -1,7 +1,7 @@
 // What the copies of one Model share.
 #pragma once
 
-#include <plait/model.h>
+#include <plait/quantize.h>
 
 #include <atomic>
 #include <mutex>
@@ -35,6 +35,7 @@ struct Model::State {
   std::vector<Spec> outputs;
   ModelOptions options;
   std::shared_ptr<Forms> forms;
+  std::vector<QuantizedLayer> quantized_layers;
 
   /// These come before any other use.
   void set_graph(ir::Graph graph) { origin_.graph = std::move(graph); }

@@ -10,11 +10,26 @@ namespace plait::onnx {
 const OpTable& op_table() {
   static const OpTable* const table = [] {
     auto* all = new OpTable;
-    for (const auto add :
-         {add_attention_ops, add_control_ops, add_elementwise_ops, add_indexing_ops, add_layer_ops,
-          add_loss_ops, add_microsoft_ops, add_normalization_ops, add_quantization_ops,
-          add_random_ops, add_recurrent_ops, add_reduction_ops, add_resampling_ops,
-          add_sequence_ops, add_shape_ops, add_signal_ops, add_string_ops, add_vision_ops}) {
+    for (const auto add : {add_attention_ops,
+                           add_control_ops,
+                           add_elementwise_ops,
+                           add_indexing_ops,
+                           add_integer_product_ops,
+                           add_layer_ops,
+                           add_loss_ops,
+                           add_microsoft_ops,
+                           add_normalization_ops,
+                           add_quantization_ops,
+                           add_microsoft_quantized_ops,
+                           add_random_ops,
+                           add_recurrent_ops,
+                           add_reduction_ops,
+                           add_resampling_ops,
+                           add_sequence_ops,
+                           add_shape_ops,
+                           add_signal_ops,
+                           add_string_ops,
+                           add_vision_ops}) {
       add(*all);
     }
     return all;

@@ -113,6 +113,8 @@ inline Tensor widened(const Tensor& x) {
 Window read_window(Node& node, const Ints& size);
 /// The same with the size of a weight, unless the node gives one.
 Window read_window(Node& node, const Tensor& weight);
+/// The same for a pool.
+Window pool_window(Node& node);
 
 /// By a NodeProto's `op`.
 using OpTable = std::map<std::string_view, std::function<Results(Node&)>>;
@@ -123,9 +125,12 @@ void add_attention_ops(OpTable& table);
 void add_control_ops(OpTable& table);
 void add_elementwise_ops(OpTable& table);
 void add_indexing_ops(OpTable& table);
+void add_integer_product_ops(OpTable& table);
 void add_layer_ops(OpTable& table);
 void add_loss_ops(OpTable& table);
 void add_microsoft_ops(OpTable& table);
+/// After the standard's.
+void add_microsoft_quantized_ops(OpTable& table);
 void add_normalization_ops(OpTable& table);
 void add_quantization_ops(OpTable& table);
 void add_random_ops(OpTable& table);

@@ -76,7 +76,7 @@ const Value& Scope::find(std::string_view name) const {
 void Scope::define(std::string_view name, Value value) {
   if (value.tensor.is_recorded()) {
     Recording::current()->label(value.tensor, name);
-  } else if (value.tensor.defined()) {
+  } else if (value.tensor.defined() && !value.tensor.is_quantized()) {
     // What was folded is the model's own, so recording need not copy it.
     value.tensor = Tensor(frozen(value.tensor.array()));
   }

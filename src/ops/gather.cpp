@@ -8,6 +8,7 @@
 #include "backend/cpu/eager.h"
 #include "ops/formula.h"
 #include "ops/indexed.h"
+#include "ops/quantize.h"
 
 namespace plait {
 namespace {
@@ -108,7 +109,7 @@ Tensor gather_at(const Tensor& x, const IndexLists& lists, size_t place) {
   lists.shape("index");
   Ints places = row_major_order(count);
   for (int64_t& axis : places) axis += static_cast<int64_t>(place);
-  Tensor source = moveaxis(x, lists.axes, places);
+  Tensor source = moveaxis(dequantized(x), lists.axes, places);
   // A backward axis is read forwards from its other end, so that no position is negative.
   Ints backward;
   for (const int64_t axis : places) {
@@ -132,6 +133,9 @@ Tensor gather_at(const Tensor& x, const IndexLists& lists, size_t place) {
 Tensor take(const Tensor& x, const Tensor& indices, std::optional<int64_t> axis) {
   if (!axis) return take(flatten(x), indices, 0);
   const size_t own = normalize_axis("take", *axis, x.ndim());
+  if (x.is_quantized() && indices.device().is_cpu()) [[unlikely]] {
+    if (Tensor rows = take_of_codes(x, indices, own); rows.defined()) return rows;
+  }
   Shape spread = indices.shape();
   spread.resize(indices.ndim() + x.ndim() - own - 1, 1);
   return gather_last(gather_source(x, own, indices.ndim()),

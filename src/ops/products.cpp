@@ -68,8 +68,8 @@ Tensor matrix_product(const Tensor& x1, const Tensor& x2, const Tensor& bias) {
     return bias.defined() ? composed_product(x1, x2) + bias : composed_product(x1, x2);
   }
   const std::array operands = {&x1, &x2, &bias};
-  return apply(ir::MatMul{summing_for(x1, x2, bias)},
-               Inputs(operands).first(bias.defined() ? 3 : 2));
+  return apply_product(ir::MatMul{summing_for(x1, x2, bias)},
+                       Inputs(operands).first(bias.defined() ? 3 : 2));
 }
 
 Tensor product(const char* op, const Tensor& x1, const Tensor& x2, const Tensor& bias = {}) {

@@ -16,6 +16,12 @@ inline ir::Summing summing_for(const Tensor& a, const Tensor& b, const Tensor& b
   return {bias.defined(), is_closed ? ir::copy_program(float64) : nullptr};
 }
 
+/// As `apply`, for a MatMul or a Conv. It reads the codes of quantised operands.
+Tensor apply_product(const ir::Op& op, Inputs inputs);
+
+/// An error unless the window suits both.
+void require_conv(const Tensor& input, const Tensor& weight, const Window& window);
+
 /// The sum of `a * b` over these axes, which keep a size of 1. The two have one type, and
 /// broadcast.
 Tensor sum_of_products(const char* op, const Tensor& a, const Tensor& b, ir::AxisMask axes);

@@ -261,12 +261,7 @@ Tensor average_layer(const char* op, const Tensor& input, Window window, bool co
 
 Tensor conv(const Tensor& input, const Tensor& weight, const Tensor& bias, const Window& window,
             int64_t groups) {
-  require_window("conv", input, window);
-  require_rank("conv", "weight", weight, input.ndim(), input.ndim());
-  const Shape window_size = window.size;
-  detail::require_equal(
-      weight.shape().part(2, weight.ndim()), window_size,
-      {"conv", "a weight that ends with the window's size", &weight.shape(), &window_size});
+  require_conv(input, weight, window);
   const DType wide =
       result_type(kernel_type("conv", input.dtype()), kernel_type("conv", weight.dtype()));
   std::vector<Tensor> operands = {astype(input, wide), astype(weight, wide)};
@@ -275,8 +270,8 @@ Tensor conv(const Tensor& input, const Tensor& weight, const Tensor& bias, const
     require_kind("conv", bias.dtype(), floats);
     operands.push_back(astype(bias, wide));
   }
-  const Tensor result = apply(ir::Conv{summing_for(operands[0], weight, bias), window, groups},
-                              pointers_to(operands));
+  const Tensor result = apply_product(
+      ir::Conv{summing_for(operands[0], weight, bias), window, groups}, pointers_to(operands));
   return astype(result, result_type(input.dtype(), weight.dtype()));
 }
 
@@ -347,3 +342,12 @@ Tensor avg_pool3d(const Tensor& input, const PerAxis& kernel_size, const PerAxis
 }
 
 }  // namespace plait::nn
+
+void plait::require_conv(const Tensor& input, const Tensor& weight, const Window& window) {
+  nn::require_window("conv", input, window);
+  require_rank("conv", "weight", weight, input.ndim(), input.ndim());
+  const Shape window_size = window.size;
+  detail::require_equal(
+      weight.shape().part(2, weight.ndim()), window_size,
+      {"conv", "a weight that ends with the window's size", &weight.shape(), &window_size});
+}

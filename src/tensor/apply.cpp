@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "ir/builder.h"
 #include "tensor/extras.h"
+#include "tensor/quantized.h"
 #include "tensor/recording.h"
 #include "tensor/size_folding.h"
 
@@ -102,8 +103,19 @@ Tensor view_now(const Op& op, const Array& base, bool read_only) {
 
 bool have_extras(Inputs inputs) { return std::ranges::any_of(inputs, &Tensor::extras); }
 
-/// For inputs of which some are sparse or ragged, or have labels.
+std::vector<Tensor> apply_to_quantized(const ir::Op& op, Inputs inputs) {
+  if (ir::is_view(op)) {
+    if (Tensor view = quantized_view(op, *inputs[0]); view.defined()) return {std::move(view)};
+  }
+  const auto expand = must_record(op, inputs) ? recorded_dequantized : dequantized;
+  std::vector<Tensor> plain;
+  for (const Tensor* input : inputs) plain.push_back(expand(*input));
+  return apply_all(op, pointers_to(plain));
+}
+
+/// For inputs of which some are quantised, sparse or ragged, or have labels.
 std::vector<Tensor> apply_with_extras(const ir::Op& op, Inputs inputs) {
+  if (std::ranges::any_of(inputs, &Tensor::is_quantized)) return apply_to_quantized(op, inputs);
   if (const auto other = std::ranges::find_if_not(inputs, &Tensor::is_dense);
       other != inputs.end()) {
     const Tensor& x = **other;
@@ -189,6 +201,7 @@ std::vector<Tensor> apply_host(ir::Host op, std::span<const Tensor> inputs) {
 Tensor detached(Tensor x) {
   if (x.is_recorded())
     return Recording::current() != nullptr ? Recording::current()->detached(x) : x;
+  if (x.is_quantized()) return x;
   if (!x.is_dense())
     return apply_tile(ir::copy_program(x.dtype()), x.shape(), std::array<const Tensor*, 1>{&x});
   const Array& array = x.array();

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "tensor/extras.h"
+#include "tensor/quantized.h"
 
 namespace plait {
 namespace {
@@ -42,6 +43,7 @@ int64_t Tensor::axis(std::string_view label) const {
 }
 
 void Tensor::drop_labels() {
+  if (is_quantized_) return void(*this = Tensor(array()));
   array();
   extras_ = nullptr;
 }
@@ -67,6 +69,7 @@ Tensor labelled(Tensor x, AxisLabels labels) {
     if (std::ranges::count(labels, label) > 1) std::ranges::replace(labels, label, std::string());
   }
   const bool has_none = std::ranges::all_of(labels, &std::string::empty);
+  if (x.is_quantized()) return has_none ? x : labelled(dequantized(x), std::move(labels));
   x.set_extras(has_none ? nullptr : std::make_shared<LabelList>(LabelList{{}, std::move(labels)}),
                LayoutKind::dense);
   return x;

@@ -1,5 +1,6 @@
 // What a tensor of any layout shows of itself: its parts, and an AnyView.
 #include "tensor/extras.h"
+#include "tensor/quantized.h"
 
 namespace plait {
 namespace {
@@ -50,7 +51,10 @@ void fail_layout(std::string_view op, const Tensor& x) {
        x.layout(), x.shape(), x.layout() == LayoutKind::ragged ? "to_padded" : "to_dense");
 }
 
-Tensor Tensor::values() const { return is_dense() ? *this : structure_of(*this).values; }
+Tensor Tensor::values() const {
+  if (is_quantized_) return unpacked_codes(*this);
+  return is_dense() ? *this : structure_of(*this).values;
+}
 
 int64_t Tensor::nnz() const { return sparse_structure("nnz", *this).values.size(); }
 
@@ -76,7 +80,7 @@ Tensor Tensor::element(const Ints& indices) const {
     fail(ErrorKind::index, "at: a tensor of shape {} needs {} indices, but got {}", shape(), ndim(),
          indices.size());
   }
-  return index(*this, std::vector<Index>(indices.begin(), indices.end()));
+  return dequantized(index(*this, std::vector<Index>(indices.begin(), indices.end())));
 }
 
 Tensor::operator AnyView() const {

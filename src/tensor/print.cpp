@@ -7,6 +7,7 @@
 
 #include "base/fail.h"
 #include "base/text.h"
+#include "tensor/quantized.h"
 
 namespace plait {
 namespace {
@@ -169,6 +170,7 @@ std::string to_string(const Tensor& x) {
     return fmt::format("<{} {} {} with {} values>", to_string(x.layout()), x.dtype(), x.shape(),
                        x.values().size());
   }
+  if (x.is_quantized()) return to_string(dequantized(x));
   if (!x.device().is_cpu()) return to_string(x.to_device(Device::cpu));
   if (is_storage(x.dtype())) return to_string(astype(x, float32));
   if (x.ndim() == 0) return x.item<std::string>();

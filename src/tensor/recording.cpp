@@ -6,6 +6,7 @@
 #include "backend/dispatch.h"
 #include "base/fail.h"
 #include "base/file.h"
+#include "tensor/quantized.h"
 
 namespace plait {
 namespace {
@@ -157,6 +158,7 @@ ir::Graph Recording::finish(const std::vector<Tensor>& outputs) {
 }
 
 ir::ValueId Recording::value_of(const Tensor& tensor) {
+  if (tensor.is_quantized()) return value_of(recorded_dequantized(tensor));
   const detail::Recorded* recorded = tensor.recorded();
   if (recorded == nullptr) return graph_.add_constant(snapshot(tensor.array()));
   if (recorded->recording != serial_) return capture(tensor);

@@ -47,6 +47,9 @@ class Recording {
   /// Null outside any recording.
   static Recording* current() { return current_; }
 
+  /// No other recording has it.
+  std::uint64_t serial() const { return serial_; }
+
   Tensor add_input(const ir::TensorType& type);
   std::vector<Tensor> add_node(const ir::Op& op, Inputs inputs,
                                const std::vector<ir::TensorType>& types,

@@ -5,6 +5,7 @@
 #include "base/fail.h"
 #include "base/text.h"
 #include "tensor/extras.h"
+#include "tensor/quantized.h"
 
 namespace plait {
 namespace {
@@ -17,7 +18,8 @@ Array fetched(const Array& array, const std::byte* element) {
 
 }  // namespace
 
-void Tensor::fail_without_elements(const char* op) const {
+const Array& Tensor::without_elements(const char* op) const {
+  if (is_quantized_) return lasting_elements(*this);
   if (!is_dense()) fail_layout(op, *this);
   if (!recorded_) fail(ErrorKind::value, "{}: expected a tensor, but got an empty handle", op);
   fail(ErrorKind::value,

@@ -224,8 +224,3 @@ for out in outs:
 
 def test_a_profile_has_each_kernel(layer):
     assert len(plait.profile(layer[1], {"input": normal(9, 12)}).kernels) == 2
-
-
-def test_bfloat16_needs_a_gpu():
-    with pytest.raises(plait.UnsupportedError, match="bfloat16"):
-        compiled(abs, [normal(1)], "cpu", precision="bfloat16")

@@ -372,3 +372,25 @@ def test_the_wheels_launcher_passes_on_arguments_and_status(command):
     result = subprocess.run([*launcher, "run", "no such.onnx"], capture_output=True, text=True)
     assert result.returncode == 1
     assert '"no such.onnx"' in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("arguments", "form"),
+    [("a.npy b.npy", "int8 "), ("", "int8 dynamic"), ("--dtype int4", "int4 weights")],
+)
+def test_quantize(command, arguments, form):
+    weights = np.random.default_rng(0).standard_normal((3, 20), np.float32)
+    plait.compile(lambda x: x @ weights, plait.Spec("float32", ("n", 3))).save("layer.onnx")
+    result = command.call(f"quantize layer.onnx {arguments} -o small.onnx")
+    assert result.returncode == 0
+    assert re.match(f"matmul +{form}.*%.*\nquantised 1 of 1 layer, and wrote", result.stdout)
+    assert ("100%" in result.stderr) == ("npy" in arguments)
+    error = np.linalg.norm(command.output("small.onnx a.npy") - A @ weights)
+    assert 0 < error < 0.1 * np.linalg.norm(A @ weights)
+
+
+def test_quantize_refuses_before_it_writes(command):
+    np.savez("nan.npz", a=A, b=A * np.nan)
+    command.fails("quantize pair.onnx both.npz nan.npz -o small.onnx", "feed 1: .*NaN")
+    command.fails("quantize pair.onnx -o pair.onnx", "would overwrite")
+    assert not Path("small.onnx").exists()

@@ -24,6 +24,7 @@ TITLES = {
     "inspection": "Inspection",
     "dtype": "Element types",
     "layouts": "Sparse and ragged tensors",
+    "quantize": "Fewer bits",
     "view": "Views",
     "ownership": "Ownership and memory",
     "arrow": "Arrow",

@@ -28,7 +28,7 @@ class PairKernel final : public StripKernel {
         first_operands_(first_operands) {
     divide_lines();
     first_.prepare(pixel_stride / first_.panels().width);
-    second_.epilogue.prepare(pixel_stride);
+    second_.prepare(pixel_stride);
     held_bytes_ = round_up(input_lines(lines_at_once_) * line_bytes() +
                                static_cast<int64_t>(first_operands * sizeof(std::byte*)),
                            vector_alignment);
@@ -89,10 +89,8 @@ class PairKernel final : public StripKernel {
   }
 
   std::string describe() const override {
-    const Product& product = first_.product();
-    return fmt::format("product {}x{}x{} into a window of {} taps, {} lines at a time",
-                       product.rows, product.depth, product.columns, second_.geometry.taps(),
-                       lines_at_once_);
+    return fmt::format("{} into a window of {} taps, {} lines at a time",
+                       describe_sizes(first_.product()), second_.geometry.taps(), lines_at_once_);
   }
 
  private:
@@ -180,7 +178,7 @@ bool lower_by_lines(Schedule& schedule, const ir::ConvPair& op, Regions inputs,
                     const Region& output) {
   const Shape shape = op.between(inputs[0].shape, inputs[1].shape);
   const WindowGeometry geometry(op.second.window, shape, output.shape);
-  if (line_kernel(geometry, output.dtype) == nullptr || geometry.axes[2].input < 2 ||
+  if (line_kernel(geometry, float32) == nullptr || geometry.axes[2].input < 2 ||
       geometry.axes[1].input == 0)
     return false;
 

@@ -26,7 +26,7 @@ class DepthwiseKernel final : public StripKernel {
  public:
   explicit DepthwiseKernel(DepthwiseLines lines)
       : lines_(std::move(lines)), shares_(lines_.geometry.lines(), line_nanoseconds()) {
-    lines_.epilogue.prepare(lines_.geometry.channels);
+    lines_.prepare(lines_.geometry.channels);
     tasks_ = shares_.tasks;
     scratch_bytes_ = lines_.epilogue.scratch_bytes();
   }
@@ -96,6 +96,7 @@ void DepthwiseLines::run(std::byte* const* operands, std::byte* scratch, kernels
     const auto [first, last] = y_axis.taps_inside(y);
     const int64_t line = y_axis.origin(y) + first * y_axis.dilation - first_input_line;
     const int64_t weight = first * x_axis.size * geometry.channels + channels.first;
+    const int64_t offset = first_pixel(y) * geometry.channels + channels.first;
     const kernels::DepthwiseLine whole{
         .input = {input.data + line * line_stride * int64_t{sizeof(float)}, input.stride},
         .input_pixels = x_axis.input,
@@ -107,14 +108,17 @@ void DepthwiseLines::run(std::byte* const* operands, std::byte* scratch, kernels
         .channels = channels.size(),
         .group = group_,
         .member_stride = geometry.taps() * geometry.channels,
-        .ends = epilogue.ends(operands, first_pixel(y) * geometry.channels + channels.first,
-                              channels.first, geometry.channels)};
-    if (x_axis.dilation == 1) {
-      kernel_(whole);
-      continue;
+        .ends = epilogue.is_staged()
+                    ? epilogue.staged_ends(operands, scratch, 0, channels.first)
+                    : epilogue.ends(operands, offset, channels.first, geometry.channels)};
+    for (int64_t x = 0; x < x_axis.dilation; ++x)
+      kernel_(x_axis.dilation == 1 ? whole : every_nth(whole, x_axis.dilation, x));
+    if (epilogue.is_staged()) {
+      epilogue.finish_staged(operands, scratch, {first_pixel(y), first_pixel(y + 1)}, channels,
+                             offset, geometry.channels);
     }
-    for (int64_t x = 0; x < x_axis.dilation; ++x) kernel_(every_nth(whole, x_axis.dilation, x));
   }
+  if (epilogue.is_staged()) return;
   epilogue.finish(operands, scratch, first_pixel(lines.first), first_pixel(lines.end),
                   channels.first, channels.end);
 }

@@ -16,6 +16,9 @@ class DepthwiseLines {
   DepthwiseLines(Schedule& schedule, const ir::Conv& op, const WindowGeometry& geometry,
                  Regions inputs, const Region& output, std::vector<Region>& operands);
 
+  /// Finishes the preparation, for at most this many channels at a time.
+  void prepare(int64_t channels) { epilogue.prepare(channels, geometry.axes[2].output); }
+
   /// Computes some lines of one image. `input` starts at the first channel of `first_input_line`.
   void run(std::byte* const* operands, std::byte* scratch, kernels::Rows input,
            int64_t first_input_line, int64_t image, Span lines, Span channels) const;

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "backend/cpu/epilogue_chain.h"
+#include "base/memory.h"
 #include "ir/builder.h"
 
 namespace plait::cpu {
@@ -11,41 +13,23 @@ namespace {
 using ir::Instruction;
 using Kind = Instruction::Kind;
 
-int add_operand(std::vector<Region>& operands, const Region& region) {
-  operands.push_back(region);
-  return static_cast<int>(operands.size()) - 1;
-}
-
-/// The one instruction that reads `value`, provided that it reads it once; else -1.
-int only_reader(const ir::Program& program, int value) {
-  int reader = -1;
-  int64_t reads = program.outputs[0].value == value ? 2 : 0;
-  for (int id = value + 1; id < std::ssize(program.code); ++id) {
-    const auto count = std::ranges::count(program.code[id].operands, value);
-    reads += count;
-    if (count > 0) reader = id;
-  }
-  return reads == 1 ? reader : -1;
-}
-
-/// Whether `input`, broadcast over `output`, has these strides wherever they matter.
-bool has_strides(const Region& input, const Region& output, const Ints& strides) {
-  const Region spread = input.view(ir::Broadcast{output.shape});
-  for (size_t axis = 0; axis < output.rank(); ++axis) {
-    if (output.shape[axis] != 1 && spread.strides[axis] != strides[axis]) return false;
-  }
-  return true;
-}
-
 }  // namespace
 
 void lower_apart(Schedule& schedule, ir::Op op, Regions inputs, const Region& output) {
   const ir::ProgramRef epilogue = std::exchange(ir::summing(op)->epilogue, nullptr);
-  const size_t own = ir::summing(op)->has_bias ? 3 : 2;
-  std::vector<Region> rest = {schedule.temporary(dense_layout(inputs[0].dtype, output.shape))};
+  const ir::Summing& sums = *ir::summing(op);
+  const size_t own = sums.operand_count() + (sums.has_bias ? 1 : 0);
+  const auto order = std::holds_alternative<ir::Conv>(op) ? channels_last_order : row_major_order;
+  std::vector<Region> rest = {schedule.temporary(
+      dense_layout(sums.sum_type(inputs[0].dtype), output.shape, order(output.rank())))};
   lower(schedule, op, inputs.first(own), rest);
   rest.insert(rest.end(), inputs.begin() + own, inputs.end());
   lower(schedule, ir::Tile{epilogue, output.shape}, rest, {&output, 1});
+}
+
+bool Epilogue::stages(const ir::Summing& op, DType result) {
+  return op.epilogue &&
+         (op.is_exact() || (op.terms == ir::Summing::Terms::rounded && result != float32));
 }
 
 Epilogue::Epilogue(Schedule& schedule, const ir::Summing& op, Regions inputs, const Region& output,
@@ -62,11 +46,21 @@ Epilogue::Epilogue(Schedule& schedule, const ir::Summing& op, Regions inputs, co
   rest_inputs_.insert(rest_inputs_.end(), inputs.begin(), inputs.end());
 
   const ir::Program& program = *op.epilogue;
-  const int done = peel(schedule, program, operands);
-  if (done == program.outputs[0].value) return;
-  // The rest finds in the output what the registers computed.
+  const auto is_sums = [](const Instruction& own) { return own.reads_input() && own.input == 0; };
+  const auto sums =
+      static_cast<int>(std::ranges::find_if(program.code, is_sums) - program.code.begin());
+  if (stages(op, output.dtype)) {
+    requantizer_.emplace(program, sums, rest_inputs_, order_, operands);
+    requantize_ = kernels::requantize_kernel();
+    has_steps_ = requantizer_->done != sums;
+    nanoseconds_ += 0.03 * static_cast<double>(requantizer_->steps.size() + 2);
+  }
+  const int done = is_staged() ? requantizer_->done : peel(schedule, program, sums, operands);
+  if (done == program.outputs[0].value && (has_steps_ || !is_staged())) return;
+  // The rest finds what the registers computed in the output, or where it is staged.
   ir::Program rest = program;
-  rest.code[done] = {.kind = Kind::load, .dtype = float32, .input = 0};
+  rest.code[done] = {.kind = Kind::load, .dtype = program.code[done].dtype, .input = 0};
+  staged_type_ = rest.code[done].dtype;
   ir::Builder builder;
   const auto copies =
       builder.append(rest, [&](const Instruction& load) { return builder.add(load); });
@@ -81,13 +75,12 @@ Epilogue::Epilogue(Schedule& schedule, const ir::Summing& op, Regions inputs, co
 
 /// Follows the sums through the program for as long as the registers can do the work, in their
 /// order. Returns the last instruction that they cover.
-int Epilogue::peel(Schedule& schedule, const ir::Program& program, std::vector<Region>& operands) {
+int Epilogue::peel(Schedule& schedule, const ir::Program& program, int value,
+                   std::vector<Region>& operands) {
   const Region& output = rest_inputs_[0];
   Ints channel_strides(output.rank(), 0);
   channel_strides[order_.back()] = 1;
 
-  const Instruction sums{.kind = Kind::load, .dtype = float32, .input = 0};
-  int value = static_cast<int>(std::ranges::find(program.code, sums) - program.code.begin());
   // Calls `take` with the other operand if the next instruction is `opcode`, and moves on if it
   // agrees.
   const auto next = [&](Opcode opcode, const auto& take) {
@@ -126,11 +119,48 @@ int Epilogue::peel(Schedule& schedule, const ir::Program& program, std::vector<R
   return value;
 }
 
-void Epilogue::prepare(int64_t block_columns) {
+void Epilogue::prepare(int64_t block_columns, int64_t staged_rows) {
+  if (is_staged()) {
+    staged_columns_ = block_columns;
+    staged_bytes_ =
+        static_cast<size_t>(round_up(staged_rows * block_columns * staged_width, vector_alignment));
+  }
   if (!rest_tile_.program) return;
+  const Region output = rest_inputs_[0];
+  if (is_staged()) {
+    Shape narrow = output.shape;
+    narrow[order_.back()] = block_columns;
+    rest_inputs_[0].dtype = staged_type_;
+    rest_inputs_[0].strides = dense_layout(staged_type_, narrow, order_).strides;
+  }
   const FixedColumns fixed{order_, block_columns};
-  rest_.emplace(rest_tile_, rest_inputs_, Regions(rest_inputs_).first(1), &fixed);
+  rest_.emplace(rest_tile_, rest_inputs_, Regions(&output, 1), &fixed);
   rest_inputs_ = {};
+}
+
+void Epilogue::finish_staged(std::byte* const* operands, std::byte* scratch, Span rows,
+                             Span channels, int64_t offset, int64_t row_stride) const {
+  if (has_steps_) {
+    kernels::Requantization job = requantizer_->job;
+    job.sums = {scratch, staged_columns_};
+    job.steps = requantizer_->steps;
+    job.operands = operands;
+    job.first_row = rows.first;
+    job.rows = rows.size();
+    job.first_column = channels.first;
+    job.columns = channels.size();
+    job.offset = offset;
+    job.stride = row_stride;
+    job.result = rest_ ? scratch : operands[result_] + offset * width_;
+    job.result_stride = rest_ ? staged_columns_ : row_stride;
+    requantize_(job);
+  }
+  if (!rest_) return;
+  detail::SmallVector<std::byte*, 16> own(
+      std::span(operands + rest_operands_, rest_->operand_count));
+  own[0] = scratch - (rows.first * staged_columns_ + channels.first) * staged_width;
+  TileInterpreter(*rest_, own.data(), scratch + staged_bytes_)
+      .run_rectangle(rows.first, rows.end, channels.first, channels.end);
 }
 
 }  // namespace plait::cpu

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "backend/cpu/words.h"
 #include "base/fail.h"
 #include "ir/builder.h"
 
@@ -26,14 +27,9 @@ void lower_size_values(Schedule& schedule, const ir::SizeValues& op, const Regio
 struct Gaps {
   bool in_input = false;
   bool in_output = false;
+  /// The kernel makes its own copy of an input that does not suit it.
+  bool takes_any_input = false;
 };
-
-bool is_channels_last(Region region, bool allows_gaps) {
-  // With one channel the kernels run along the pixels, which must then be adjacent.
-  if (allows_gaps && region.shape[1] > 1)
-    region.shape[1] = std::max<int64_t>(region.shape[1], pixel_stride_of(region));
-  return is_dense_in_order(region, channels_last_order(region.rank()));
-}
 
 /// The windowed kernels read and write channels last.
 template <class Lower>
@@ -41,7 +37,8 @@ void lower_channels_last(Schedule& schedule, Regions inputs, const Region& outpu
                          Lower lower) {
   const Ints order = channels_last_order(output.rank());
   std::vector<Region> staged(inputs.begin(), inputs.end());
-  if (!is_channels_last(inputs[0], gaps.in_input)) staged[0] = in_order(schedule, inputs[0], order);
+  if (!gaps.takes_any_input && !is_channels_last(inputs[0], gaps.in_input))
+    staged[0] = in_order(schedule, inputs[0], order);
   if (is_channels_last(output, gaps.in_output)) return lower(staged, output);
   const Region result = schedule.temporary(dense_layout(output.dtype, output.shape, order));
   lower(staged, result);
@@ -52,7 +49,7 @@ void lower_pair(Schedule& schedule, const ir::ConvPair& op, Regions inputs, cons
   if (lower_by_lines(schedule, op, inputs, output)) return;
   const Shape shape = op.between(inputs[0].shape, inputs[1].shape);
   std::vector<Region> rest = {
-      schedule.temporary(dense_layout(output.dtype, shape, channels_last_order(shape.size())))};
+      schedule.temporary(dense_layout(float32, shape, channels_last_order(shape.size())))};
   lower(schedule, op.first, inputs.first(op.first_inputs), rest);
   rest.insert(rest.end(), inputs.begin() + op.first_inputs, inputs.end());
   lower(schedule, op.second, rest, {&output, 1});
@@ -98,15 +95,18 @@ void lower(Schedule& schedule, const ir::Op& op, Regions inputs, Regions outputs
           [&](const ir::SizeValues& values) { lower_size_values(schedule, values, output); },
           [&](const ir::MatMul& matmul) { lower_matmul(schedule, matmul, inputs, output); },
           [&](const ir::Conv& conv) {
-            const bool depthwise = inputs[1].shape[1] == 1 && inputs[1].shape[0] == conv.groups;
-            const Gaps gaps = depthwise ? Gaps{} : Gaps{is_pixelwise(conv.window), true};
+            const bool depthwise = inputs[1].shape[1] == 1 && inputs[1].shape[0] == conv.groups &&
+                                   is_floating(inputs[1].dtype);
+            const Gaps gaps =
+                depthwise ? Gaps{} : Gaps{is_pixelwise(conv.window), true, takes_words(conv)};
             lower_channels_last(
                 schedule, inputs, output, gaps, [&](Regions staged, const Region& result) {
                   (depthwise ? lower_depthwise : lower_conv)(schedule, conv, staged, result);
                 });
           },
           [&](const ir::ConvPair& pair) {
-            lower_channels_last(schedule, inputs, output, {is_pixelwise(pair.first.window)},
+            lower_channels_last(schedule, inputs, output,
+                                {is_pixelwise(pair.first.window), false, takes_words(pair.first)},
                                 [&](Regions staged, const Region& result) {
                                   lower_pair(schedule, pair, staged, result);
                                 });
@@ -134,6 +134,12 @@ void schedule_copy(Schedule& schedule, const Region& from, const Region& to) {
   lower(schedule, ir::Tile{ir::cast_program(from.dtype, to.dtype), to.shape}, {&from, 1}, {&to, 1});
 }
 
+void schedule_zeros(Schedule& schedule, const Region& to) {
+  const Array zero = allocate(to.dtype, {});
+  write_element(to.dtype, zero.data, 0);
+  schedule_copy(schedule, schedule.constant(zero), to);
+}
+
 bool is_padded(const Window& window) {
   const auto is_zero = [](Size width) { return width.is(0); };
   return !std::ranges::all_of(window.pad_before, is_zero) ||
@@ -144,6 +150,13 @@ bool is_pixelwise(const Window& window) {
   const auto is_one = [](int64_t size) { return size == 1; };
   return std::ranges::all_of(window.size, is_one) && std::ranges::all_of(window.stride, is_one) &&
          !is_padded(window);
+}
+
+bool is_channels_last(Region region, bool allows_gaps) {
+  // With one channel the kernels run along the pixels, which must then be adjacent.
+  if (allows_gaps && region.shape[1] > 1)
+    region.shape[1] = std::max<int64_t>(region.shape[1], pixel_stride_of(region));
+  return is_dense_in_order(region, channels_last_order(region.rank()));
 }
 
 int64_t pixel_stride_of(const Region& region) {

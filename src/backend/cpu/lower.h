@@ -14,6 +14,7 @@ void lower(Schedule& schedule, const ir::Op& op, Regions inputs, Regions outputs
 
 /// `from` is broadcast and cast to `to`.
 void schedule_copy(Schedule& schedule, const Region& from, const Region& to);
+void schedule_zeros(Schedule& schedule, const Region& to);
 
 /// The region itself if it is dense in this order of axes, else such a copy of it.
 Region in_order(Schedule& schedule, const Region& region, const Ints& order);
@@ -25,6 +26,9 @@ bool is_pixelwise(const Window& window);
 /// For [batch, channels, spatial...] with the channels last: the elements from one pixel to the
 /// next. It is more than the channels where they are a slice of a wider tensor's.
 int64_t pixel_stride_of(const Region& region);
+
+/// `allows_gaps` is for a kernel that can step over other channels between its pixels.
+bool is_channels_last(Region region, bool allows_gaps);
 
 /// A depthwise convolution's [channels, 1, window...], packed as [1, window..., channels].
 Region weights_by_tap(Schedule& schedule, const Region& weights);
@@ -67,6 +71,7 @@ void lower_routine(Schedule& schedule, const ir::Search& op, Regions inputs, Reg
 void lower_routine(Schedule& schedule, const ir::Compress& op, Regions inputs, Regions outputs);
 void lower_routine(Schedule& schedule, const ir::Fourier& op, Regions inputs, Regions outputs);
 void lower_routine(Schedule& schedule, const ir::Decompose& op, Regions inputs, Regions outputs);
+void lower_routine(Schedule& schedule, const ir::Decode& op, Regions inputs, Regions outputs);
 void lower_routine(Schedule& schedule, const ir::Suppress& op, Regions inputs, Regions outputs);
 
 }  // namespace plait::cpu

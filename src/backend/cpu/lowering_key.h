@@ -81,10 +81,11 @@ class LoweringKey {
     }
   }
   void add_attributes(const ir::MatMul& op) {
-    add(address(op.epilogue), op.has_bias, op.has_live_rows);
+    add(address(op.epilogue), op.has_bias, op.has_live_rows, op.terms, op.coding.bits,
+        op.coding.block);
   }
   void add_attributes(const ir::Conv& op) {
-    add(address(op.epilogue), op.has_bias, op.groups);
+    add(address(op.epilogue), op.has_bias, op.groups, op.terms, op.fill);
     add_attributes(op.window);
   }
   void add_attributes(const ir::ConvPair& op) {

@@ -1,5 +1,6 @@
 // A MatMul node as a tiled product, or as dot products where one side has only a few vectors.
 #include "backend/cpu/product.h"
+#include "backend/cpu/words.h"
 
 namespace plait::cpu {
 namespace {
@@ -83,8 +84,10 @@ bool lower_as_dots(Schedule& schedule, const ir::MatMul& op, Regions inputs, con
 void lower_matmul(Schedule& schedule, ir::MatMul op, Regions inputs, const Region& output) {
   const Region* const live = std::exchange(op.has_live_rows, false) ? &inputs.back() : nullptr;
   if (live != nullptr) inputs = inputs.first(inputs.size() - 1);
-  if (op.epilogue && inputs[0].dtype != float32) return lower_apart(schedule, op, inputs, output);
-  if (lower_as_dots(schedule, op, inputs, output)) return;
+  if (op.epilogue && inputs[0].dtype == float64) return lower_apart(schedule, op, inputs, output);
+  const bool is_coded = op.terms == ir::Summing::Terms::coded;
+  if (op.is_plain() && lower_as_dots(schedule, op, inputs, output)) return;
+  if (is_coded && lower_as_coded_dots(schedule, op, inputs, output)) return;
   const size_t rank = output.rank();
   if (!has_adjacent_columns(output)) {
     const Region result = schedule.temporary(dense_layout(output.dtype, output.shape));
@@ -100,14 +103,22 @@ void lower_matmul(Schedule& schedule, ir::MatMul op, Regions inputs, const Regio
   }
 
   Product product;
-  product.dtype = output.dtype;
+  if (takes_words(op)) {
+    product.terms = terms_for(a.dtype);
+    a = in_words(schedule, a, a.rank() - 1, row_major_order(a.rank()));
+  }
+  product.dtype = a.dtype;
   product.rows = output.shape[rank - 2];
   product.columns = output.shape[rank - 1];
   product.depth = a.shape.back();
   product.a_stride = a.strides[a.rank() - 2];
   product.result_stride = output.strides[rank - 2];
   const size_t b_leading = b.rank() - 2;
-  if (schedule.is_kept(b)) {
+  if (is_coded) {
+    product.b_strides = {0, 0};
+  } else if (takes_words(op)) {
+    b = pack_words(schedule, b, b_leading);
+  } else if (schedule.is_kept(b)) {
     b = pack_panels(schedule, b, b_leading);
   } else {
     product.b_strides = {b.strides[b_leading], b.strides.back()};
@@ -132,7 +143,10 @@ void lower_matmul(Schedule& schedule, ir::MatMul op, Regions inputs, const Regio
     }
   }
   std::vector<Region> operands = {a, b};
-  Epilogue epilogue(schedule, op, inputs.subspan(2), output, row_major_order(rank), operands);
+  Epilogue epilogue(schedule, op, inputs.subspan(op.operand_count()), output, row_major_order(rank),
+                    operands);
+  if (is_coded)
+    product.coded.emplace(schedule, op.coding, product.depth, inputs.subspan(1, 3), operands);
   if (live != nullptr) {
     product.live_rows = operands.size();
     operands.push_back(in_order(schedule, *live, {0}));

@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "base/fail.h"
 #include "base/memory.h"
 
 namespace plait::cpu {
@@ -13,6 +14,8 @@ using kernels::ProductTile;
 /// Up to this many rows, packing a B that will not be used again costs more than it saves.
 constexpr int64_t most_rows_unpacked = 4 * int64_t{product_rows};
 constexpr int64_t line_bytes = 64;
+/// Coded rows are transposed into a panel this many at a time.
+constexpr int64_t decoded_rows = 16;
 
 /// A few rows wait for their weights. Their blocks stay in the first-level cache, so that reading
 /// one again does not hold up the fetching of the next.
@@ -36,32 +39,50 @@ struct TiledProduct::Block {
   int64_t k;
   int64_t depth;
   Lookahead* ahead;
+  int64_t first_staged_row = 0;
 };
 
 TiledProduct::TiledProduct(Product product, Epilogue epilogue)
     : product_(std::move(product)),
       epilogue_(std::move(epilogue)),
       width_(itemsize(product_.dtype)),
-      kernels_(&kernels::product_kernels(product_.dtype)),
+      kernels_(product_.terms ? &kernels::word_kernels(*product_.terms)
+                              : &kernels::product_kernels(product_.dtype)),
       copy_(kernels::move_kernels(width_).copy),
       panels_(product_.dtype, product_.columns),
       panel_columns_(product_.groups > 1 ? product_.columns : panels_.width) {
   const int64_t depth = product_.depth;
   if (product_.groups > 1) panels_.count = product_.groups;
-  depth_step_ = depth == 0 ? 1 : ceil_div(depth, ceil_div(depth, most_depth(product_, panels_)));
+  // Staged sums have nowhere to wait between parts.
+  const bool is_whole = epilogue_.is_staged();
+  depth_step_ = depth == 0 ? 1
+                : is_whole ? depth
+                           : ceil_div(depth, ceil_div(depth, most_depth(product_, panels_)));
+  if (product_.coded) depth_step_ = round_up(depth_step_, 16);
   if (product_.window) {
     tap_depth_ = depth / product_.window->taps();
-    window_.emplace(*product_.window, product_.dtype, tap_depth_, cached_depth);
+    window_.emplace(*product_.window, product_.dtype, tap_depth_, is_whole ? depth : cached_depth,
+                    product_.fill);
     depth_step_ = window_->taps_per_block() * tap_depth_;
   }
   const int64_t packed = product_.b_strides ? depth_step_ * panels_.width : 0;
   packed_bytes_ = round_up(packed * width_, vector_alignment);
+  const int64_t pointers = product_rows * (window_ ? window_->taps_per_block() : 1);
+  own_bytes_ = round_up(packed_bytes_ + pointers * int64_t{sizeof(std::byte*)}, vector_alignment);
+}
+
+void TiledProduct::prepare(int64_t panels) {
+  constexpr int64_t staged_sums = 3072;  // which leave most of the first-level cache to A and B
+  constexpr int64_t even_rows = 4 * product_rows;
+  staged_rows_ = std::max<int64_t>(staged_sums / panels_.width / even_rows, 1) * even_rows;
+  epilogue_.prepare((epilogue_.is_staged() ? 1 : panels) * panels_.width, staged_rows_);
 }
 
 size_t TiledProduct::scratch_bytes() const {
-  const int64_t pointers = product_rows * (window_ ? window_->taps_per_block() : 1);
-  return std::max(static_cast<size_t>(packed_bytes_) + pointers * sizeof(std::byte*),
-                  epilogue_.scratch_bytes());
+  const int64_t decoded = product_.coded ? decoded_rows * depth_step_ * width_ : 0;
+  const auto own = static_cast<size_t>(own_bytes_ + decoded);
+  return epilogue_.is_staged() ? own + epilogue_.scratch_bytes()
+                               : std::max(own, epilogue_.scratch_bytes());
 }
 
 double TiledProduct::nanoseconds() const {
@@ -97,10 +118,13 @@ void TiledProduct::run(std::byte* const* operands, std::byte* scratch, const Pro
       ProductTile tile;
       tile.columns = columns_of(panel);
       fetch_panel(block, tile, row_tiles);
-      for_each_run(
-          [&](Span run) { across ? run_across(block, tile, run) : run_down(block, tile, run); });
+      for_each_run([&](Span run) {
+        if (epilogue_.is_staged()) return run_staged(block, tile, run);
+        across ? run_across(block, tile, run) : run_down(block, tile, run);
+      });
     } while ((k += depth_step_) < product_.depth);
   }
+  if (epilogue_.is_staged()) return;
   for_each_run([&](Span run) {
     epilogue_.finish(
         operands, scratch, batch.rows + run.first, batch.rows + run.end,
@@ -113,7 +137,7 @@ void TiledProduct::run(std::byte* const* operands, std::byte* scratch, const Pro
 /// time. But each row of tiles reads all the panels again.
 bool TiledProduct::goes_across(Span panels) const {
   constexpr int64_t cached_bytes = 1 << 17;
-  if (product_.b_strides) return false;
+  if (product_.b_strides || epilogue_.is_staged()) return false;
   if (product_.groups > 1 || product_.rows <= kernels::most_rows_across) return true;
   return window_ && panels.size() > 1 &&
          panels.size() * depth_step_ * panels_.width * width_ <= cached_bytes;
@@ -125,7 +149,7 @@ int64_t TiledProduct::columns_of(int64_t panel) const {
 
 /// Sets the tile's B, and what it should prefetch.
 void TiledProduct::fetch_panel(const Block& block, ProductTile& tile, int64_t row_tiles) const {
-  const auto& [operands, scratch, batch, panels, k, depth, ahead] = block;
+  const auto& [operands, scratch, batch, panels, k, depth, ahead, first_staged_row] = block;
   const int64_t panel = panels.first;
   std::byte* const b = operands[1] + batch.b * width_;
   if (!product_.b_strides) {
@@ -144,15 +168,33 @@ void TiledProduct::fetch_panel(const Block& block, ProductTile& tile, int64_t ro
     return;
   }
   if (!whole_vectors) std::memset(scratch, 0, static_cast<size_t>(depth * panels_.width * width_));
+  tile.b = {scratch, panels_.width};
+  if (product_.coded) return decode_panel(block, tile.columns);
   const kernels::Block blocks[] = {{scratch, panels_.width * width_, width_},
                                    {corner, row_stride * width_, column_stride * width_}};
   copy_(blocks, depth, tile.columns);
-  tile.b = {scratch, panels_.width};
+}
+
+void TiledProduct::decode_panel(const Block& block, int64_t columns) const {
+  const kernels::CodedRows rows = product_.coded->rows(block.operands);
+  std::byte* const decoded = block.scratch + own_bytes_;
+  for (int64_t first = 0; first < columns; first += decoded_rows) {
+    const int64_t count = std::min(decoded_rows, columns - first);
+    for (int64_t i = 0; i < count; ++i) {
+      product_.coded->kernels().expand(rows, block.panels.first * panels_.width + first + i,
+                                       block.k, block.depth,
+                                       reinterpret_cast<float*>(decoded) + i * depth_step_);
+    }
+    const kernels::Block blocks[] = {
+        {block.scratch + first * width_, panels_.width * width_, width_},
+        {decoded, width_, depth_step_ * width_}};
+    copy_(blocks, block.depth, count);
+  }
 }
 
 /// Sets the tile's A. For a window, it may lower the count of repeats down the rows.
 void TiledProduct::point(const Block& block, ProductTile& tile, int64_t row, int64_t height) const {
-  const auto& [operands, scratch, batch, panels, k, depth, ahead] = block;
+  const auto& [operands, scratch, batch, panels, k, depth, ahead, first_staged_row] = block;
   const int64_t group_offset = product_.groups > 1 ? panels.first * tap_depth_ : 0;
   const std::byte* const a = operands[0] + (batch.a + group_offset) * width_;
   const auto** const pointers = reinterpret_cast<const std::byte**>(scratch + packed_bytes_);
@@ -168,12 +210,15 @@ void TiledProduct::point(const Block& block, ProductTile& tile, int64_t row, int
 /// Runs the tile, with its repeats, from this corner.
 void TiledProduct::multiply(const Block& block, ProductTile& tile, int64_t row, int64_t height,
                             int64_t panel) const {
-  const auto& [operands, scratch, batch, panels, k, depth, ahead] = block;
+  const auto& [operands, scratch, batch, panels, k, depth, ahead, first_staged_row] = block;
   const int64_t column = panel * panel_columns_;
-  tile.ends = epilogue_
-                  .ends(operands, batch.result + row * product_.result_stride + column,
-                        batch.channels + column, product_.result_stride)
-                  .for_part(k == 0, k + depth >= product_.depth);
+  tile.ends = epilogue_.is_staged()
+                  ? epilogue_.staged_ends(operands, scratch + own_bytes_, row - first_staged_row,
+                                          batch.channels + column)
+                  : epilogue_
+                        .ends(operands, batch.result + row * product_.result_stride + column,
+                              batch.channels + column, product_.result_stride)
+                        .for_part(k == 0, k + depth >= product_.depth);
   const bool looks_ahead = ahead != nullptr && !ahead->left.empty();
   if (ahead != nullptr) tile.prefetch_step = 0;
   if (looks_ahead) {
@@ -194,6 +239,24 @@ void TiledProduct::run_down(const Block& block, ProductTile& tile, Span rows) co
     tile.repeats = tiles.alike(index);
     point(block, tile, row, tiles.rows(index));
     multiply(block, tile, row, tiles.rows(index), block.panels.first);
+  }
+}
+
+void TiledProduct::run_staged(Block block, ProductTile& tile, Span rows) const {
+  const Product::Batch& batch = block.batch;
+  const int64_t column = block.panels.first * panel_columns_;
+  for (int64_t row = rows.first, end = row; row < rows.end; row = end) {
+    // A last block of a row or two would make a slow tile.
+    const int64_t left = rows.end - row;
+    end += left <= staged_rows_                 ? left
+           : left < staged_rows_ + product_rows ? staged_rows_ / 2
+                                                : staged_rows_;
+    block.first_staged_row = row;
+    run_down(block, tile, {row, end});
+    epilogue_.finish_staged(
+        block.operands, block.scratch + own_bytes_, {batch.rows + row, batch.rows + end},
+        {batch.channels + column, batch.channels + column + tile.columns},
+        batch.result + row * product_.result_stride + column, product_.result_stride);
   }
 }
 
@@ -224,44 +287,11 @@ void TiledProduct::run_across(const Block& block, ProductTile& tile, Span rows) 
   tile.b.data = b;
 }
 
-Panels::Panels(DType dtype, int64_t columns) {
-  const kernels::ProductKernels& kernels = kernels::product_kernels(dtype);
-  const int64_t vectors = ceil_div(columns, kernels.lanes);
-  count = ceil_div(vectors, kernels.most_vectors);
-  width = ceil_div(vectors, count) * kernels.lanes;
-}
-
-Region pack_panels(Schedule& schedule, const Region& b, size_t leading_axes) {
-  const size_t last = b.rank() - 1;
-  const int64_t columns = b.shape[last];
-  const Panels panels(b.dtype, columns);
-  const auto panels_of = [&](const Region& from, int64_t first, int64_t count, int64_t width) {
-    Region view = from.view(ir::Narrow{last, {first * panels.width, width}});
-    view.shape.insert(leading_axes, count);
-    view.strides.insert(leading_axes, panels.width * from.strides[last]);
-    return view;
-  };
-  const int64_t full = columns / panels.width;
-  if (full == panels.count) return schedule.reorder(panels_of(b, 0, full, panels.width));
-  Shape shape = b.shape;
-  shape.back() = panels.width;
-  shape.insert(leading_axes, panels.count);
-  return schedule.pack(b, shape, [&](Schedule& into, const Region& from, const Region& to) {
-    const auto copy_panels = [&](int64_t first, int64_t count, int64_t width) {
-      schedule_copy(
-          into, panels_of(from, first, count, width),
-          to.view(ir::Narrow{leading_axes, {first, count}}).view(ir::Narrow{last + 1, {0, width}}));
-    };
-    copy_panels(0, full, panels.width);
-    // Stale bits in the spare lanes would be harmless, but might be denormals, which are slow.
-    const int64_t rest = columns - full * panels.width;
-    copy_panels(full, 1, rest);
-    const Array zero = allocate(b.dtype, {});
-    write_element(b.dtype, zero.data, 0);
-    schedule_copy(into, into.constant(zero),
-                  to.view(ir::Narrow{leading_axes, {full, 1}})
-                      .view(ir::Narrow{last + 1, {rest, panels.width - rest}}));
-  });
+std::string describe_sizes(const Product& product) {
+  const char* const kind = product.terms == bfloat16 ? "bfloat16 " : product.terms ? "int8 " : "";
+  const int64_t each_word = product.terms ? 4 / itemsize(*product.terms) : 1;
+  return fmt::format("{}product {}x{}x{}{}", kind, product.rows, product.depth * each_word,
+                     product.columns, product.coded ? " with coded weights" : "");
 }
 
 }  // namespace plait::cpu

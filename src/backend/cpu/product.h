@@ -7,7 +7,9 @@
 
 #include <optional>
 
+#include "backend/cpu/coded.h"
 #include "backend/cpu/epilogue.h"
+#include "backend/cpu/panels.h"
 #include "backend/cpu/strips.h"
 #include "backend/cpu/window_rows.h"
 
@@ -15,17 +17,6 @@ namespace plait::cpu {
 inline bool has_adjacent_columns(const Region& region) {
   return region.strides.back() == 1 || region.shape.back() <= 1;
 }
-
-/// How `columns` are cut into panels of equal width, the last of which may not be full.
-struct Panels {
-  Panels(DType dtype, int64_t columns);
-
-  int64_t count;
-  int64_t width;
-};
-
-/// Packs [leading axes..., depth axes..., columns] as [leading..., panels, depth..., width].
-Region pack_panels(Schedule& schedule, const Region& b, size_t leading_axes);
 
 /// How much of a panel's depth the rows of a task use before moving on, so that it stays in cache.
 inline constexpr int64_t cached_depth = 768;
@@ -44,6 +35,8 @@ struct Product {
   };
 
   DType dtype = float32;
+  /// What A holds, if it is in words. `dtype` is then that of the sums.
+  std::optional<DType> terms;
   std::vector<Batch> batches;  ///< the slowest first
   int64_t rows = 0;
   int64_t columns = 0;
@@ -52,11 +45,14 @@ struct Product {
   int64_t result_stride = 0;
   /// With a window, A's rows are output pixels, and `depth` runs over taps and then channels.
   std::optional<WindowGeometry> window;
+  std::uint32_t fill = 0;  ///< each word of its padding
   /// Groups of one panel each, which use the same windows on further channels. They count as
   /// panels.
   int64_t groups = 1;
   /// Without these strides of its rows and columns, B is packed.
   std::optional<std::array<int64_t, 2>> b_strides;
+  /// B, transposed, if it is coded. Its strides then mean nothing.
+  std::optional<CodedMatrix> coded;
   /// The operand with a flag for each row, where only the rows that have it set are read later.
   std::optional<size_t> live_rows;
 };
@@ -67,7 +63,7 @@ class TiledProduct {
   TiledProduct(Product product, Epilogue epilogue);
 
   /// Finishes the preparation, for rectangles that are usually this many panels wide.
-  void prepare(int64_t panels) { epilogue_.prepare(panels * panels_.width); }
+  void prepare(int64_t panels);
   size_t scratch_bytes() const;
   /// `batch` holds offsets.
   void run(std::byte* const* operands, std::byte* scratch, const Product::Batch& batch, Span rows,
@@ -90,10 +86,12 @@ class TiledProduct {
   bool goes_across(Span panels) const;
   int64_t columns_of(int64_t panel) const;
   void fetch_panel(const Block& block, kernels::ProductTile& tile, int64_t row_tiles) const;
+  void decode_panel(const Block& block, int64_t columns) const;
   void point(const Block& block, kernels::ProductTile& tile, int64_t row, int64_t height) const;
   void multiply(const Block& block, kernels::ProductTile& tile, int64_t row, int64_t height,
                 int64_t panel) const;
   void run_down(const Block& block, kernels::ProductTile& tile, Span rows) const;
+  void run_staged(Block block, kernels::ProductTile& tile, Span rows) const;
   void run_across(const Block& block, kernels::ProductTile& tile, Span rows) const;
 
   Product product_;
@@ -107,7 +105,12 @@ class TiledProduct {
   int64_t tap_depth_ = 0;
   int64_t depth_step_ = 1;
   int64_t packed_bytes_ = 0;
+  int64_t own_bytes_ = 0;  ///< of scratch, apart from the epilogue's
+  int64_t staged_rows_ = 0;
 };
+
+/// Such as "int8 product 49x512x2048".
+std::string describe_sizes(const Product& product);
 
 /// A dense or grouped convolution, channels last. It adds what it reads and writes to `operands`,
 /// which must be empty.

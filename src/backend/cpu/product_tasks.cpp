@@ -59,7 +59,7 @@ class ProductKernel final : public StripKernel {
 
   std::string describe() const override {
     return fmt::format(
-        "product {}x{}x{}{}{}{}", product_.rows, product_.depth, product_.columns,
+        "{}{}{}{}", describe_sizes(product_),
         batches_ * product_.groups > 1 ? fmt::format(" {} times", batches_ * product_.groups) : "",
         product_.b_strides ? "" : ", packed", product_.live_rows ? ", live rows only" : "");
   }

@@ -145,7 +145,8 @@ Region weights_by_tap(Schedule& schedule, const Region& weights) {
 void lower_depthwise(Schedule& schedule, const ir::Conv& op, Regions inputs, const Region& output) {
   if (lower_by_lines(schedule, op, inputs, output)) return;
   const WindowGeometry geometry(op.window, inputs[0].shape, output.shape);
-  if (op.epilogue && (inputs[0].dtype != float32 || runs_along_pixels(geometry))) {
+  if (op.epilogue &&
+      (inputs[0].dtype != float32 || !op.is_plain() || runs_along_pixels(geometry))) {
     return lower_apart(schedule, op, inputs, output);
   }
   std::vector<Region> operands = {inputs[0], weights_by_tap(schedule, inputs[1])};

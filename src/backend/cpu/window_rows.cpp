@@ -5,7 +5,7 @@ namespace plait::cpu {
 using kernels::product_rows;
 
 WindowRows::WindowRows(const WindowGeometry& geometry, DType dtype, int64_t tap_depth,
-                       int64_t block_depth)
+                       int64_t block_depth, std::uint32_t fill)
     : geometry_(geometry),
       width_(itemsize(dtype)),
       tap_depth_(tap_depth),
@@ -14,7 +14,8 @@ WindowRows::WindowRows(const WindowGeometry& geometry, DType dtype, int64_t tap_
   if (taps_per_block_ > x_axis.size) taps_per_block_ -= taps_per_block_ % x_axis.size;
   joins_taps_ =
       taps_per_block_ % x_axis.size == 0 && x_axis.dilation == 1 && tap_depth == geometry.channels;
-  zeros_.resize(static_cast<size_t>(width_ * geometry.channels * (joins_taps_ ? x_axis.size : 1)));
+  padding_.resize(
+      static_cast<size_t>(width_ / 4 * geometry.channels * (joins_taps_ ? x_axis.size : 1)), fill);
   for (int64_t z = 0; z < z_axis.size; ++z) {
     for (int64_t y = 0; y < y_axis.size; ++y) {
       for (int64_t x = 0; x < x_axis.size; ++x) {
@@ -56,7 +57,8 @@ void WindowRows::point(kernels::ProductTile& tile, const std::byte** pointers,
       const bool real = z_axis.contains(origin.z + tap.z) && y_axis.contains(origin.y + tap.y) &&
                         x_axis.contains(origin.x + tap.x);
       is_inside = is_inside && real;
-      pointers[row] = real ? input + (origin.offset + tap.offset) * width_ : zeros_.data();
+      pointers[row] = real ? input + (origin.offset + tap.offset) * width_
+                           : std::as_bytes(std::span(padding_)).data();
     }
   }
 

@@ -1,6 +1,7 @@
 // The rows of a convolution's A, as pointers into the input: there is no im2col buffer.
 #pragma once
 
+#include <span>
 #include <vector>
 
 #include "backend/cpu/window_geometry.h"
@@ -11,7 +12,9 @@ namespace plait::cpu {
 class WindowRows {
  public:
   /// A tap has `tap_depth` channels. A block of taps has up to `block_depth` in all, or one tap.
-  WindowRows(const WindowGeometry& geometry, DType dtype, int64_t tap_depth, int64_t block_depth);
+  /// Each word of the padding is `fill`.
+  WindowRows(const WindowGeometry& geometry, DType dtype, int64_t tap_depth, int64_t block_depth,
+             std::uint32_t fill = 0);
 
   int64_t taps_per_block() const { return taps_per_block_; }
 
@@ -35,7 +38,7 @@ class WindowRows {
   /// Whether the taps along a line of the window are adjacent in memory, and so make one segment.
   bool joins_taps_;
   std::vector<Tap> taps_;
-  std::vector<std::byte> zeros_;
+  std::vector<std::uint32_t> padding_;
 };
 
 }  // namespace plait::cpu

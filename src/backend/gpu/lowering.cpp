@@ -55,7 +55,7 @@ bool Lowering::has_kernel(const ir::Op& op, Regions inputs) const {
     return has_type(instruction.dtype) && (instruction.kind != ir::Instruction::Kind::gather ||
                                            !is_empty(inputs[instruction.input]));
   };
-  return !std::holds_alternative<ir::Routine>(op) &&
+  return !std::holds_alternative<ir::Routine>(op) && (summing == nullptr || summing->is_plain()) &&
          std::ranges::all_of(inputs, has_type, &Region::dtype) &&
          (program == nullptr || std::ranges::all_of(program->code, can_run));
 }

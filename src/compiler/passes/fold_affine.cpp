@@ -167,7 +167,9 @@ void fold_affine(ir::Graph& graph) {
   ir::Uses uses(graph);
   for (int position = 0; position < uses.end; ++position) {
     const ir::Node& node = graph.nodes[position];
-    if (ir::summing(node.op) == nullptr || ir::summing(node.op)->epilogue) continue;
+    if (ir::summing(node.op) == nullptr || ir::summing(node.op)->epilogue ||
+        !ir::summing(node.op)->is_plain())
+      continue;
     const int reader = uses.only_reader(node.outputs[0]);
     if (reader == ir::Uses::none) continue;
     // The result takes the reader's place, where this loop will meet it again.

@@ -27,7 +27,8 @@ void fold_pads(ir::Graph& graph) {
   const ir::Uses uses(graph);
   for (ir::Node& node : graph.nodes) {
     auto* conv = std::get_if<ir::Conv>(&node.op);
-    const int writer = conv != nullptr ? uses.writer[node.inputs[0]] : ir::Uses::none;
+    const int writer =
+        conv != nullptr && conv->fill == 0 ? uses.writer[node.inputs[0]] : ir::Uses::none;
     if (writer == ir::Uses::none || !adds_zeros(graph, graph.nodes[writer])) continue;
     const ir::Node& pad = graph.nodes[writer];
     for (const ir::AxisMap& map : std::get<ir::Tile>(pad.op).maps) {

@@ -200,7 +200,7 @@ class AttentionFinder {
 
   bool is_bare_product(const ir::Node& node) const {
     const auto* product = std::get_if<ir::MatMul>(&node.op);
-    return product != nullptr && !product->has_bias && !product->epilogue &&
+    return product != nullptr && product->is_plain() && !product->has_bias && !product->epilogue &&
            graph_.values[node.outputs[0]].type.dtype == float32 &&
            !graph_.values[node.inputs[1]].is_constant();
   }

@@ -27,11 +27,14 @@ const char* epilogue_obstacle(const ir::Graph& graph, const ir::Uses& uses, int 
   if (!is_pointwise(tile) || !tile.maps.empty())
     return "an epilogue cannot reduce, gather, pad or resize";
   if (node.outputs.size() != 1) return "an epilogue has only one result";
-  if (graph.values[node.outputs[0]].type.dtype != float32) return "an epilogue must give float32";
+  const ir::Summing& op = *ir::summing(graph.nodes[product].op);
+  const DType result = graph.values[node.outputs[0]].type.dtype;
+  const bool may_narrow = op.is_exact() || op.terms == ir::Summing::Terms::rounded;
+  if (may_narrow ? !is_among(result, truths_and_reals) : result != float32)
+    return "an epilogue must give float32";
   if (uses.only_reader(sums) != reader) return "another layer reads the value too";
   if (!same(graph.shape(sums), tile.domain)) return "they cover different shapes";
-  return ir::summing(graph.nodes[product].op)->epilogue ? "the product has an epilogue already"
-                                                        : nullptr;
+  return op.epilogue ? "the product has an epilogue already" : nullptr;
 }
 
 void fuse_epilogues(ir::Graph& graph) {

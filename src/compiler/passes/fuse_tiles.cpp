@@ -95,14 +95,25 @@ const char* merge_obstacle(const ir::Graph& graph, const ir::Uses& uses, int pro
                            Fusion fusion) {
   const auto& first = std::get<ir::Tile>(graph.nodes[producer].op);
   const auto& second = std::get<ir::Tile>(graph.nodes[consumer].op);
-  const bool chains = fusion == Fusion::chains;
+  const bool chains = fusion != Fusion::all;
   if (!is_short_enough(first, second)) return "together they would outgrow the cache";
   const auto is_plain = [](const ir::Tile& tile) {
     return is_pointwise(tile) && tile.maps.empty();
   };
   if (chains && !(is_plain(first) && is_plain(second))) return "they are not both elementwise";
+  const auto reads_sums = [&](int position) {
+    return std::ranges::any_of(graph.nodes[position].inputs, [&](ir::ValueId id) {
+      const int writer = uses.writer[id];
+      return writer != ir::Uses::none && uses.only_reader(id) == position &&
+             is_exact_product(graph.nodes[writer]);
+    });
+  };
+  if (chains && reads_sums(producer) && reads_sums(consumer))
+    return "each is the epilogue of a product";
 
   for (const ir::ValueId output : graph.nodes[producer].outputs) {
+    if (fusion == Fusion::chains_to_codes && graph.values[output].type.dtype == uint8)
+      return "codes lie between them";
     const std::vector<int>& readers = uses.readers[output];
     if (!readers.empty() && readers.front() < consumer)
       return "an earlier layer reads the value too";

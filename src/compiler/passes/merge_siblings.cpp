@@ -10,7 +10,8 @@ namespace {
 bool can_merge(const ir::Graph& graph, const ir::Node& node) {
   const auto* product = std::get_if<ir::MatMul>(&node.op);
   const auto is_constant = [&](ir::ValueId id) { return graph.values[id].is_constant(); };
-  return product != nullptr && !product->epilogue && graph.shape(node.inputs[1]).size() == 2 &&
+  return product != nullptr && product->is_plain() && !product->epilogue &&
+         graph.shape(node.inputs[1]).size() == 2 &&
          std::all_of(node.inputs.begin() + 1, node.inputs.end(), is_constant);
 }
 

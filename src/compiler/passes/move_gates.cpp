@@ -29,7 +29,7 @@ void move_gates(ir::Graph& graph) {
   const ir::Uses uses(graph);
   for (ir::Node& node : graph.nodes) {
     const auto* conv = std::get_if<ir::Conv>(&node.op);
-    if (conv == nullptr || conv->groups != 1) continue;
+    if (conv == nullptr || conv->groups != 1 || !conv->is_plain()) continue;
     const ir::ValueId gated = node.inputs[0];
     const ir::ValueId weights = node.inputs[1];
     const Size input_count = element_count(graph.shape(gated));

@@ -7,13 +7,14 @@ bool is_depthwise(const ir::Graph& graph, const ir::Node& node) {
   const auto* conv = std::get_if<ir::Conv>(&node.op);
   if (conv == nullptr) return false;
   const Shape& weights = graph.shape(node.inputs[1]);
-  return weights[0].is(conv->groups) && weights[1].is(1);
+  return weights[0].is(conv->groups) && weights[1].is(1) &&
+         graph.values[node.inputs[0]].type.dtype == float32;
 }
 
 /// A wider window over many channels gains more from Winograd's method.
 bool can_lead(const ir::Graph& graph, const ir::Node& node) {
   const auto* conv = std::get_if<ir::Conv>(&node.op);
-  if (conv == nullptr || conv->groups != 1 || graph.values[node.inputs[0]].type.dtype != float32)
+  if (conv == nullptr || conv->groups != 1 || graph.values[node.inputs[0]].type.dtype == float64)
     return false;
   const Size channels = graph.shape(node.inputs[1])[1];
   return conv->window.size.back() != 3 || conv->window.stride.back() > 1 ||

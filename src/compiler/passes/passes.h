@@ -4,12 +4,27 @@
 // Constants need no pass: an op whose inputs are all known runs while it is being recorded.
 #pragma once
 
+#include <plait/model.h>
+
 #include "ir/graph.h"
 
 namespace plait::compiler {
 
-/// The graph after all the passes, and its nested graphs likewise.
-ir::Graph optimize(ir::Graph graph, Device device);
+/// The graph after the passes that the options ask for, and its nested graphs likewise.
+ir::Graph optimize(ir::Graph graph, const ModelOptions& options);
+
+/// On the CPU, has products read the codes of what is dequantised for them, in nested graphs too.
+/// Constants that nothing reads so are dequantised now.
+void use_codes(ir::Graph& graph, Device device);
+
+/// Whether the node sums integers.
+bool is_exact_product(const ir::Node& node);
+
+/// Makes quantising cheaper, in a graph that has such nodes.
+void simplify_rounding(ir::Graph& graph);
+
+/// Has the products and dense convolutions with constant weights take bfloat16.
+void round_operands(ir::Graph& graph);
 
 /// Drops the nodes whose results nothing needs, and the constants that only they read.
 void remove_dead_code(ir::Graph& graph);
@@ -30,6 +45,8 @@ void inline_scalars(ir::Graph& graph);
 enum class Fusion : std::uint8_t {
   /// Only chains of elementwise ops with one result, which can then become epilogues.
   chains,
+  /// The same, but a chain ends where it makes codes.
+  chains_to_codes,
   all,
 };
 

@@ -11,8 +11,8 @@ namespace {
 
 bool is_pixelwise_conv(const ir::Graph& graph, const ir::Node& node) {
   const auto* conv = std::get_if<ir::Conv>(&node.op);
-  return conv != nullptr && !conv->epilogue && cpu::is_pixelwise(conv->window) &&
-         graph.values[node.inputs[0]].type.dtype == float32;
+  return conv != nullptr && conv->is_plain() && !conv->epilogue &&
+         cpu::is_pixelwise(conv->window) && graph.values[node.inputs[0]].type.dtype == float32;
 }
 
 bool is_shrinking_average(const ir::Node& node) {

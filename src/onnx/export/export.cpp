@@ -38,7 +38,8 @@ struct NodeWriter {
     return {joined(terms(), static_cast<int64_t>(op.axis))};
   }
   Terms operator()(const ir::MatMul& op) const {
-    const Term product = call("MatMul", {first(), inputs[1].term()});
+    const Term product = writer.node(op.is_plain() ? "MatMul" : "MatMulInteger",
+                                     {first(), inputs[1].term()}, results[0].dtype);
     return {op.has_bias ? product + inputs[2].term() : product};
   }
 

@@ -31,6 +31,9 @@ Term part_of(const Term& z, int64_t which);
 Term from_parts(const Term& real, const Term& imag);
 
 Terms write_tile(Writer& writer, const ir::Tile& tile, NodeInputs inputs);
+/// Nothing, unless the tile quantises or dequantises in a way that ONNX has an op for.
+std::optional<Term> write_linear_codes(Writer& writer, const ir::Tile& tile, NodeInputs inputs);
+Term write_decode(Writer& writer, const ir::Decode& op, NodeInputs inputs);
 Term write_conv(const ir::Conv& conv, NodeInputs inputs);
 Term write_pool(const ir::Pool& pool, const Input& input, const Shape& result);
 Term write_routine(Writer& writer, const ir::Routine& routine, NodeInputs inputs);

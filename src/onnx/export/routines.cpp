@@ -169,6 +169,8 @@ struct RoutineWriter {
     return (0 < kept) & !(writer.scalar(op.count) < call("CumSum", {kept, writer.scalar(0)}));
   }
 
+  Term operator()(const ir::Decode& op) const { return write_decode(writer, op, inputs); }
+
   Writer& writer;
   NodeInputs inputs;
 };

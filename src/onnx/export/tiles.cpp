@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "base/fail.h"
+#include "ir/quantization.h"
 #include "onnx/export/nodes.h"
 #include "shape/symbols.h"
 
@@ -44,6 +45,8 @@ class TileWriter {
   }
 
   Terms write() {
+    if (const std::optional<Term> codes = write_linear_codes(writer_, tile_, inputs_))
+      return {*codes};
     if (const std::optional<Term> whole = as_one_op()) return {*whole};
     for (const Instruction& instruction : tile_.program->code)
       items_.push_back(evaluate(instruction));
@@ -74,6 +77,11 @@ class TileWriter {
     if ((name == "softmax" || name == "log_softmax") && inputs_.size() == 1 && reduced_.size() == 1)
       return call(name == "softmax" ? "Softmax" : "LogSoftmax", {inputs_[0].term()},
                   With().integer("axis", reduced_[0]));
+    if (tile_.program == ir::scale_program() && !reduced_.empty()) {
+      const Term scale =
+          call("ReduceMax", {call("Abs", {inputs_[0].term()}), writer_.sizes(reduced_)}) / 127;
+      return call("Clip", {scale, scale.like(ir::least_scale), scale.like(ir::greatest_scale)});
+    }
     if (name == "layer_norm" && !reduced_.empty() && inputs_[3].constant.defined() &&
         std::max(inputs_[1].shape.size(), inputs_[2].shape.size()) <= reduced_.size()) {
       const Shape row = tile_.domain.part(reduced_[0], rank_);

@@ -35,10 +35,14 @@ bool has_plain_pads(const Window& window) {
 Term write_conv(const ir::Conv& conv, NodeInputs inputs) {
   Terms terms;
   for (const Input& input : inputs) terms.push_back(input.term());
-  const bool is_plain = has_plain_pads(conv.window);
-  if (!is_plain) terms[0] = padded_spatially(terms[0], conv.window, 0);
-  return call("Conv", terms,
-              window_attributes(conv.window, is_plain).integer("group", conv.groups));
+  const bool is_plain = has_plain_pads(conv.window) && conv.fill == 0;
+  if (!is_plain) terms[0] = padded_spatially(terms[0], conv.window, conv.fill);
+  const With with = window_attributes(conv.window, is_plain).integer("group", conv.groups);
+  if (conv.terms != ir::Summing::Terms::integers) return call("Conv", terms, with);
+  const Term sums = terms[0].writer->node("ConvInteger", {terms[0], terms[1]}, int32, with);
+  Shape channels(conv.window.size.size() + 1, 1);
+  channels[0] = inputs[1].shape[0];
+  return conv.has_bias ? sums + reshaped(terms[2], channels) : sums;
 }
 
 Term write_pool(const ir::Pool& pool, const Input& input, const Shape& result) {

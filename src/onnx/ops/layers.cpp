@@ -97,13 +97,6 @@ void pad_short_input(const Shape& input, Window& window) {
   }
 }
 
-Window pool_window(Node& node) {
-  Window window = read_window(node, node.integers("kernel_shape"));
-  window.ceil_mode = node.flag("ceil_mode");
-  if (!window.ceil_mode) pad_short_input(node[0].shape(), window);
-  return window;
-}
-
 Results max_pool(Node& node) {
   const Tensor& x = node[0];
   const bool is_column_major = node.flag("storage_order");
@@ -201,6 +194,13 @@ Window read_window(Node& node, const Tensor& weight) {
   for (size_t axis = 2; axis < weight.ndim(); ++axis)
     size.push_back(node.known(weight.shape()[axis], "window"));
   return read_window(node, node.integers("kernel_shape", size));
+}
+
+Window pool_window(Node& node) {
+  Window window = read_window(node, node.integers("kernel_shape"));
+  window.ceil_mode = node.flag("ceil_mode");
+  if (!window.ceil_mode) pad_short_input(node[0].shape(), window);
+  return window;
 }
 
 void add_layer_ops(OpTable& table) {

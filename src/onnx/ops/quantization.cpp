@@ -1,9 +1,12 @@
-// Casts, quantisation, and arithmetic on quantised tensors.
+// Casts, and the ways between floats and codes.
+#include <plait/quantize.h>
+
 #include <bit>
 #include <cmath>
 
 #include "base/storage_types.h"
 #include "onnx/node.h"
+#include "ops/quantize.h"
 
 namespace plait::onnx {
 namespace {
@@ -37,12 +40,15 @@ Tensor cast_to(Node& node, const Tensor& x, DType dtype) {
 Tensor spread_parameter(Node& node, const Tensor& parameter, const Tensor& x) {
   const int64_t axis = node.integer("axis", 1);
   const int64_t block = node.integer("block_size", 0);
+  if (block > 0 && x.shape(axis).is_number() && x.shape(axis) <= block) return parameter;
   if (block > 0) return take(parameter, floor_divide(arange(x.shape(axis)), block), axis);
   if (parameter.size().is(1)) return reshape(parameter, {});
   Shape shape(x.ndim(), 1);
   shape[detail::normalize_axis("quantize", x.ndim() == 1 ? 0 : axis, x.ndim())] = parameter.size();
   return reshape(parameter, shape);
 }
+
+bool is_byte(DType dtype) { return dtype == int8 || dtype == uint8; }
 
 /// Rounds to even, adds the zero point and saturates.
 Tensor to_integers(const Tensor& scaled, const Tensor& zero_point, DType dtype) {
@@ -54,11 +60,14 @@ Tensor quantize_linear(Node& node) {
   const DType dtype = node.type("output_dtype", node.has_input(2) ? node[2].dtype() : uint8);
   const DType precision =
       node.type("precision", is_floating(node[1].dtype()) ? node[1].dtype() : float32);
-  const Tensor scaled =
-      astype(node[0], precision) / spread_parameter(node, astype(node[1], precision), node[0]);
+  const Tensor x = astype(node[0], precision);
+  const Tensor scale = spread_parameter(node, astype(node[1], precision), x);
   const Tensor zero =
-      node.has_input(2) ? spread_parameter(node, astype(node[2], float32), node[0]) : Tensor();
+      node.has_input(2) ? spread_parameter(node, astype(node[2], float32), x) : Tensor();
   node.ignore("saturate");
+  if (precision == float32 && is_byte(dtype))
+    return to_codes(x, scale, zero.defined() ? zero : asarray(0.0F), dtype);
+  const Tensor scaled = x / scale;
   if (is_integer(dtype) || is_stored_integer(dtype)) return to_integers(scaled, zero, dtype);
   // Adding a zero point of 0 would turn -0 into 0.
   return cast_to(node,
@@ -70,47 +79,29 @@ Tensor quantize_linear(Node& node) {
 
 Tensor dequantize_linear(Node& node) {
   const DType dtype = node.type("output_dtype", node[1].dtype());
-  Tensor x = astype(node[0], float32);
-  if (node.has_input(2)) x = x - spread_parameter(node, astype(node[2], float32), x);
-  return astype(x * spread_parameter(node, astype(node[1], float32), x), dtype);
+  const Tensor& codes = node[0];
+  const Tensor scale = astype(node[1], float32);
+  const Tensor zero = node.has_input(2) ? astype(node[2], float32) : asarray(0.0F);
+  const int64_t block = node.integer("block_size", 0);
+  if (is_block_size(block) && !codes.is_recorded() && !scale.is_recorded() && !zero.is_recorded() &&
+      (is_byte(codes.dtype()) || codes.dtype() == int4 || codes.dtype() == uint4))
+    return astype(from_codes(codes, scale, zero, {node.integer("axis", 1), block}), dtype);
+  const Tensor scales = spread_parameter(node, scale, codes);
+  const Tensor zeros = node.has_input(2) ? spread_parameter(node, zero, codes) : zero;
+  if (is_byte(codes.dtype())) return astype(from_plain_codes(codes, scales, zeros), dtype);
+  const Tensor x = astype(codes, float32);
+  return astype((node.has_input(2) ? x - zeros : x) * scales, dtype);
 }
 
 Results dynamic_quantize(Node& node) {
+  require_kind("quantize", node[0].dtype(), floats);
   const Tensor low = minimum(min(node[0]), 0);
   const Tensor range = maximum(max(node[0]), 0) - low;
   const Tensor scale = where(range == 0, 1, range / 255);
   const Tensor zero = to_integers(-low / scale, {}, uint8);
-  return std::vector{to_integers(node[0] / scale, zero, uint8), scale, zero};
-}
-
-/// A vector has an entry for each position along the axis that has `trailing` more after it.
-Tensor per_slice(const Tensor& parameter, size_t trailing) {
-  if (parameter.ndim() != 1) return parameter;
-  Shape shape(trailing + 1, 1);
-  shape[0] = parameter.size();
-  return parameter.size().is(1) ? reshape(parameter, {}) : reshape(parameter, shape);
-}
-
-/// In float64, which holds every sum of such products exactly.
-Tensor centred(const Tensor& x, const Tensor& zero_point, size_t trailing) {
-  const Tensor wide = astype(x, float64);
-  return zero_point.defined() ? wide - per_slice(astype(zero_point, float64), trailing) : wide;
-}
-
-Tensor integer_product(Node& node, size_t a_zero, size_t b, size_t b_zero) {
-  return matmul(centred(node[0], node.optional(a_zero), 1),
-                centred(node[b], node.optional(b_zero), 0));
-}
-
-Tensor integer_conv(Node& node, size_t x_zero, size_t w, size_t w_zero, const Tensor& bias) {
-  const Window window = read_window(node, node[w]);
-  return nn::conv(centred(node[0], node.optional(x_zero), 0),
-                  centred(node[w], node.optional(w_zero), node[w].ndim() - 1),
-                  bias.defined() ? astype(bias, float64) : bias, window, node.integer("group", 1));
-}
-
-Tensor requantized(Node& node, const Tensor& sums, const Tensor& scales) {
-  return to_integers(sums * (scales / widened(node[6])), node[7], node[7].dtype());
+  return std::vector{
+      to_codes(astype(node[0], float32), astype(scale, float32), astype(zero, float32), uint8),
+      scale, zero};
 }
 
 /// How Pack and Unpack lay codes out.
@@ -172,20 +163,6 @@ void add_quantization_ops(OpTable& table) {
   table["QuantizeLinear"] = quantize_linear;
   table["DequantizeLinear"] = dequantize_linear;
   table["DynamicQuantizeLinear"] = dynamic_quantize;
-  table["MatMulInteger"] = [](Node& node) {
-    return astype(astype(integer_product(node, 2, 1, 3), int64), int32);
-  };
-  table["ConvInteger"] = [](Node& node) {
-    return astype(astype(integer_conv(node, 2, 1, 3, {}), int64), int32);
-  };
-  table["QLinearMatMul"] = [](Node& node) {
-    return requantized(node, integer_product(node, 2, 3, 5),
-                       per_slice(widened(node[1]), 1) * widened(node[4]));
-  };
-  table["QLinearConv"] = [](Node& node) {
-    const Tensor sums = integer_conv(node, 2, 3, 5, node.optional(8));
-    return requantized(node, sums, node[1] * per_slice(node[4], sums.ndim() - 2));
-  };
   table["Pack"] = pack_op;
   table["Unpack"] = unpack_op;
 }

@@ -101,5 +101,7 @@ covered_by("test_analysis.py", "summarize_model", "missed_fusions", "profile", "
 covered_by("test_arrow.py", "from_arrow")
 covered_by("test_labels.py", "with_labels")
 covered_by("test_ragged.py", "ragged.from_offsets", "ragged.from_rows", "ragged.to_padded")
+covered_by("test_quantized_tensors.py", "quantize", "dequantize", "from_codes")
+covered_by("test_quantized_models.py", "quantization_report")
 covered_by("test_sparse.py", "to_dense", "to_layout", "sparse.coo", "sparse.csr", "sparse.csc")
 covered_by("test_sparse.py", "sparse.from_dense", "sparse.from_scipy", "sparse.to_scipy")
