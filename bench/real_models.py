@@ -56,7 +56,7 @@ def with_cache(batch: int, length: int, past: int) -> Feed:
 def step_with_cache(network: Any, feed: dict[str, Any]) -> tuple[Any, ...]:  # noqa: ANN401
     ids, *past = feed.values()
     cache = transformers.DynamicCache()
-    for layer in range(6):
+    for layer in range(len(past) // 2):
         cache.update(past[2 * layer], past[2 * layer + 1], layer)
     logits = network(input_ids=ids, past_key_values=cache, use_cache=True).logits
     return logits, *(part for layer in cache.layers for part in (layer.keys, layer.values))
@@ -146,7 +146,7 @@ class Wrapped(torch.nn.Module):
     def __init__(self, model: Exported) -> None:
         super().__init__()
         self.model = model
-        self.network = getattr(transformers, model.kind).from_pretrained(model.repository)
+        self.network = getattr(transformers, model.kind).from_pretrained(model.repository).float()
         self.network.config.use_cache = False
 
     def forward(self, *inputs: torch.Tensor) -> tuple[Any, ...]:
