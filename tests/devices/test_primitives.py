@@ -349,7 +349,7 @@ ON_THE_CPU = {
 
 def test_no_routine_is_left_out():
     declared = re.findall(r'name = "(\w+)"', (SOURCE / "ir/routines.h").read_text())
-    with_tests_of_their_own = {"compress", "nms", "draw", "extreme"}
+    with_tests_of_their_own = {"compress", "nms", "draw", "extreme", "dequantize"}
     assert set(declared) == set(ON_THE_CPU) - {"complex"} | with_tests_of_their_own
 
 
@@ -357,6 +357,18 @@ def test_no_routine_is_left_out():
 def test_what_has_no_kernel_runs_on_the_cpu(device, name):
     model = check(device, ON_THE_CPU[name], normal(8, 8), on_cpu=True, tolerance=1e-4)
     assert re.search(rf"on the CPU, with \d+ bytes from {device} and \d+ back", model.explain())
+
+
+@pytest.mark.parametrize("dtype", ["int8", "int4"])
+def test_quantized_weights(device, dtype):
+    table, ids = plait.quantize(normal(20, 48), dtype, axis=-1), integers(0, 20, 5)
+
+    def layers(ids):
+        return nn.linear(nn.embedding(ids, table), table)
+
+    model = compiled(layers, [ids], device)
+    assert ("on the CPU" in model.explain()) == (dtype == "int4")
+    assert_same(model(ids), layers(ids))
 
 
 def test_sizes_that_depend_on_data(device):
